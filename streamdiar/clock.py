@@ -1,0 +1,5 @@
+"""The engine's integer clock: samples at 16 kHz, and frames of 10 ms."""
+
+SAMPLE_RATE = 16_000
+FRAME_SAMPLES = 160
+FRAME_RATE = SAMPLE_RATE // FRAME_SAMPLES

@@ -1,0 +1,1 @@
+"""Recipes for the weights and the demo that streamdiar ships."""
