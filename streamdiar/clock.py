@@ -3,3 +3,4 @@
 SAMPLE_RATE = 16_000
 FRAME_SAMPLES = 160
 FRAME_RATE = SAMPLE_RATE // FRAME_SAMPLES
+RESAMPLER_DELAY_FRAMES = 2  # audio after a block that its resampling needs; it counts towards the latency

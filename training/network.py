@@ -9,6 +9,7 @@ from streamdiar.frontend.features import BANDS
 EMBEDDING_SIZE = 128
 LEVEL_FRAMES = 21
 RELATIVE_FLOOR = 1e-5
+VARIANCE_FLOOR = 1e-4
 
 
 def _layer(inputs: int, outputs: int, kernel: int, stride: tuple[int, int] = (1, 1)) -> nn.Module:
@@ -69,10 +70,11 @@ class SpeakerNetwork(nn.Module):
         return self.tdnn(maps).float()
 
     def forward(self, features: Tensor) -> Tensor:
-        return self.head(pool(self.trunk(features)))
+        # Exported graphs have time last, as the engine expects of every speaker network.
+        return self.head(pool(self.trunk(features).transpose(1, 2), time_axis=2))
 
 
-def pool(frames: Tensor) -> Tensor:
-    mean = frames.mean(1)
-    variance = (frames * frames).mean(1) - mean * mean
-    return torch.cat([mean, variance.clamp(min=1e-4).sqrt()], 1)
+def pool(frames: Tensor, time_axis: int = 1) -> Tensor:
+    mean = frames.mean(time_axis)
+    variance = (frames * frames).mean(time_axis) - mean * mean
+    return torch.cat([mean, variance.clamp(min=VARIANCE_FLOOR).sqrt()], 1)

@@ -18,8 +18,7 @@ from training.corpus import load_corpus
 from training.network import EMBEDDING_SIZE, SpeakerNetwork, pool
 
 BATCH_SIZE = 96
-PEAK_LEARNING_RATE = 3e-3
-WARM_UP_STEPS = 300
+WARM_UP_STEPS = 100
 LOGIT_SCALE = 30
 MARGIN = 0.2
 SHORT_FRAMES = 15  # 0.6 s: the engine often has to decide on this little
@@ -32,7 +31,7 @@ class MarginLoss(nn.Module):
     def __init__(self, classes: int) -> None:
         super().__init__()
         self.network = SpeakerNetwork()
-        self.centres = nn.Parameter(torch.randn(classes, EMBEDDING_SIZE) * 0.05)
+        self.centres = nn.Parameter(functional.normalize(torch.randn(classes, EMBEDDING_SIZE)))
 
     def forward(self, features: Tensor, classes: Tensor, short_part: Tensor, margin: Tensor) -> Tensor:
         frames = self.network.trunk(features)
@@ -48,13 +47,14 @@ def train(data: Path, run: Path, steps: int) -> None:
     torch.manual_seed(0)
     batches = Batches(load_corpus(data, held_out=False))
     model = MarginLoss(batches.classes).to(memory_format=torch.channels_last)
-    optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0.1, betas=(0.9, 0.98), fused=True)
+    optimisers = make_optimisers(model)
     checkpoint = run / "checkpoint.pt"
     done, seconds = 0, 0.0
     if checkpoint.exists():
         saved = torch.load(checkpoint)
         model.load_state_dict(saved["model"])
-        optimiser.load_state_dict(saved["optimiser"])
+        for optimiser, state in zip(optimisers, saved["optimisers"], strict=True):
+            optimiser.load_state_dict(state)
         done, seconds = saved["step"], saved["seconds"]
 
     compiled = torch.compile(model)
@@ -63,26 +63,40 @@ def train(data: Path, run: Path, steps: int) -> None:
         rng = np.random.default_rng(step)  # so that a resumed run draws the same batches
         features, classes = map(torch.from_numpy, batches.draw(BATCH_SIZE, rng))
         short_part = torch.arange(SHORT_FRAMES) + int(rng.integers(features.shape[1] // 4 - SHORT_FRAMES + 1))
-        optimiser.param_groups[0]["lr"] = learning_rate(step, steps)
         with torch.autocast("cpu", torch.bfloat16):
             loss = compiled(features, classes, short_part, torch.tensor(MARGIN * min(1, step / 5000)))
-        optimiser.zero_grad()
+        model.zero_grad()
         loss.backward()
-        optimiser.step()
+        for optimiser in optimisers:
+            optimiser.param_groups[0]["lr"] = optimiser.defaults["lr"] * schedule(step, steps)
+            optimiser.step()
+        model.centres.data = functional.normalize(model.centres.data)
         losses.append(loss.item())
         if step % CHECKPOINT_STEPS == 0 or step == steps:
             seconds = time.monotonic() - started
-            state = {"model": model.state_dict(), "optimiser": optimiser.state_dict(), "step": step, "seconds": seconds}
-            torch.save(state, run / "checkpoint.partial")
+            states = [optimiser.state_dict() for optimiser in optimisers]
+            saved = {"model": model.state_dict(), "optimisers": states, "step": step, "seconds": seconds}
+            torch.save(saved, run / "checkpoint.partial")
             (run / "checkpoint.partial").replace(checkpoint)
             print(f"step {step}  loss {np.mean(losses):.3f}  {seconds / 60:.1f} min", flush=True)
             losses = []
 
 
-def learning_rate(step: int, steps: int) -> float:
+def make_optimisers(model: MarginLoss) -> list[torch.optim.Optimizer]:
+    matrices = [weights for weights in model.network.parameters() if weights.ndim == 2]
+    others = [weights for weights in model.network.parameters() if weights.ndim != 2]
+    return [
+        torch.optim.Muon(matrices, lr=1e-3, weight_decay=0.1, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW(others, lr=3e-3, weight_decay=0.02, fused=True),
+        # A class appears once in a hundred steps. Adam would amplify the noise in between and collapse the embedding.
+        torch.optim.SGD([model.centres], lr=0.8),
+    ]
+
+
+def schedule(step: int, steps: int) -> float:
     """Warm up, hold, and decay over the last 40%: until then a run can be resumed with more steps."""
     decay = max(0.0, (step / steps - 0.6) / 0.4)
-    return PEAK_LEARNING_RATE * min(step / WARM_UP_STEPS, 1 - 0.995 * math.sqrt(decay))
+    return min(step / WARM_UP_STEPS, 1 - 0.995 * math.sqrt(decay))
 
 
 def main() -> None:

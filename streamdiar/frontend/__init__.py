@@ -1,0 +1,1 @@
+"""From samples to statistics: features, voice activity and short fixed-length segments."""

@@ -1,0 +1,5 @@
+import sys
+
+from streamdiar.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""Getting samples: files, pipes and microphones, mixed to one channel at 16 kHz."""

@@ -1,0 +1,109 @@
+"""From whatever a caller pushes to blocks of mono 16 kHz audio that do not depend on how it was cut up."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from numbers import Real
+
+import numpy as np
+import soxr
+from numpy.typing import ArrayLike
+
+from streamdiar.clock import FRAME_SAMPLES, RESAMPLER_DELAY_FRAMES, SAMPLE_RATE
+from streamdiar.errors import StreamdiarError
+
+LOWEST_RATE, HIGHEST_RATE = 4_000, 768_000
+MOST_CHANNELS = 64
+LARGEST_SAMPLE = 1e10  # lets floats on the scale of 32-bit integers through, and keeps their power finite
+LEAD_SAMPLES = 640  # 40 ms is a whole number of samples at every usual rate, so blocks join seamlessly
+TRAIL_SAMPLES = RESAMPLER_DELAY_FRAMES * FRAME_SAMPLES
+COVARIANCE_DECAY = 0.95
+INVERTED_CORRELATION = -0.5
+
+
+@dataclass
+class Intake:
+    """Resamples with soxr's one-shot call on overlapping blocks, because its stream object cannot be saved."""
+
+    rate: int
+    block_samples: int
+    received: int = 0  # at `rate`
+    delivered: int = 0  # at SAMPLE_RATE
+    held: list[np.ndarray] = field(default_factory=list)  # the last samples received, each (samples, channels)
+    covariance: np.ndarray = field(default_factory=lambda: np.zeros((1, 1)))
+    offset: np.ndarray | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.rate, Real) or not LOWEST_RATE <= self.rate <= HIGHEST_RATE or self.rate % 1:
+            raise StreamdiarError(
+                f"the sample rate must be a whole number from {LOWEST_RATE} to {HIGHEST_RATE} Hz, not {self.rate!r}"
+            )
+        self.rate = int(self.rate)
+
+    def add(self, samples: ArrayLike) -> None:
+        """Hold a copy of the samples. If they are refused, nothing has changed."""
+        given = np.asarray(samples)
+        if given.dtype.kind not in "fiu" or given.ndim not in (1, 2):
+            raise StreamdiarError("samples must be numbers, shaped (samples,) or (samples, channels)")
+        if given.size == 0:
+            return
+        audio = given.reshape(len(given), -1)
+        if audio.shape[1] > MOST_CHANNELS:
+            raise StreamdiarError(f"{audio.shape[1]} channels is over {MOST_CHANNELS}; is the shape (samples, channels)?")
+        if self.held and audio.shape[1] != self.held[0].shape[1]:
+            raise StreamdiarError(f"the stream began with {self.held[0].shape[1]} channels, not {audio.shape[1]}")
+        if not -LARGEST_SAMPLE <= float(audio.min()) <= float(audio.max()) <= LARGEST_SAMPLE:
+            first = self.received + int((np.abs(audio, dtype=float) <= LARGEST_SAMPLE).all(1).argmin())
+            raise StreamdiarError(f"the sample at {first / self.rate:.2f} s is NaN, infinite or impossibly large")
+        self.held.append(_as_float(audio))
+        self.received += len(audio)
+
+    def blocks(self, *, flush: bool = False) -> Iterator[np.ndarray]:
+        """Every block that is ready. With `flush`, also those that the audio's end cuts short, padded."""
+        while self.has_block(flush=flush):
+            audio = self.held[0] if len(self.held) == 1 else np.concatenate(self.held)
+            held_from = self.received - len(audio)
+            start, end = self._span()
+            block = self._mix(audio[max(0, start - held_from) : end - held_from])
+            lead = max(0, held_from - start)
+            block = np.pad(block, (lead, end - start - lead - len(block)))
+            if self.rate != SAMPLE_RATE:
+                block = soxr.resample(block, self.rate, SAMPLE_RATE)
+            self.delivered += self.block_samples
+            self.held = [audio[max(0, self._span()[0] - held_from) :]]
+            if not self.has_block(flush=flush):
+                self.held = [self.held[0].copy()]  # let go of a long recording
+            yield block[LEAD_SAMPLES : LEAD_SAMPLES + self.block_samples]
+
+    def has_block(self, *, flush: bool) -> bool:
+        if flush:
+            return self.delivered * self.rate < self.received * SAMPLE_RATE
+        return self._span()[1] <= self.received
+
+    def _span(self) -> tuple[int, int]:
+        """The input samples behind the next block."""
+        start, end = self.delivered - LEAD_SAMPLES, self.delivered + self.block_samples + TRAIL_SAMPLES
+        return start * self.rate // SAMPLE_RATE, end * self.rate // SAMPLE_RATE
+
+    def _mix(self, audio: np.ndarray) -> np.ndarray:
+        """Average the channels, turning over any that would cancel the ones before it."""
+        if self.offset is None:
+            # Later stages remove a DC offset themselves, but would hear a step from the zeros before the stream.
+            self.offset = audio.mean(0)
+        channels = np.ascontiguousarray(audio.T) - self.offset[:, None]
+        if len(channels) == 1:
+            return channels[0]
+        self.covariance = covariance = COVARIANCE_DECAY * self.covariance + channels @ channels.T
+        signs = np.zeros(len(channels), np.float32)
+        for channel in range(len(channels)):
+            scale = np.sqrt(abs(signs @ covariance @ signs) * covariance[channel, channel])
+            signs[channel] = -1 if signs @ covariance[channel] < INVERTED_CORRELATION * scale else 1
+        return signs / len(channels) @ channels
+
+
+def _as_float(audio: np.ndarray) -> np.ndarray:
+    converted = audio.astype(np.float32)
+    if audio.dtype.kind != "f":
+        # Python's own integers arrive as 64 bits wide, which no audio is.
+        converted /= 2.0 ** (8 * audio.itemsize - 1) if audio.itemsize < 8 else 2.0**15
+        converted -= audio.dtype.kind == "u"
+    return converted

@@ -1,0 +1,114 @@
+"""Files and pipes as streams of sample arrays."""
+
+import io
+import time
+import warnings
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from streamdiar.errors import StreamdiarError
+
+CHUNK_SECONDS = 0.1
+PIPE_READ_BYTES = 1 << 16
+ENCODINGS = {"s16le": "<i2", "s32le": "<i4", "f32le": "<f4"}
+
+
+@dataclass(frozen=True)
+class Source:
+    rate: int
+    chunks: Iterator[np.ndarray]  # each (samples, channels)
+    seconds: float | None = None  # as the file's header claims; for progress only
+    backlog: Callable[[], float] = float  # seconds of audio that are waiting to be read
+    stop: Callable[[], None] | None = None  # ends `chunks` after the backlog
+
+
+@contextmanager
+def open_file(path: Path) -> Generator[Source]:
+    """Any recording that FFmpeg's libraries decode."""
+    import av
+
+    try:
+        # With the prefix and the list, neither an odd name nor a playlist can make FFmpeg open a connection.
+        container = av.open(f"file:{path}", options={"protocol_whitelist": "file"}, metadata_errors="replace")
+    except av.FFmpegError as error:
+        cause = error.strerror if isinstance(error, OSError) else "it is not audio that can be decoded"
+        raise StreamdiarError(f"cannot read {path}: {cause}") from error
+
+    with container:
+        stream = container.streams.best("audio")
+        if not isinstance(stream, av.AudioStream) or not stream.codec_context or not stream.rate:
+            raise StreamdiarError(f"cannot read {path}: it has no sound that can be decoded")
+        rate, layout = stream.rate, stream.layout
+
+        def decode() -> Iterator[np.ndarray]:
+            converter, form, samples, damaged = None, None, 0, False
+            for packet in container.demux(stream):
+                try:
+                    frames = packet.decode()
+                except av.InvalidDataError:
+                    if not damaged:
+                        warnings.warn(f"{path} is damaged at {samples / rate:.1f} s; skipping that", stacklevel=1)
+                    damaged = True
+                    continue
+                for frame in frames:
+                    if form != (form := (frame.format.name, frame.layout.name, frame.rate)):
+                        converter = av.AudioResampler("flt", layout, rate)
+                    for converted in converter.resample(frame):
+                        samples += converted.samples
+                        yield converted.to_ndarray().reshape(-1, layout.nb_channels)
+            if damaged and not samples:
+                raise StreamdiarError(f"cannot read {path}: none of its sound can be decoded")
+
+        try:
+            yield Source(rate, _gathered(decode(), rate), container.duration and container.duration / av.time_base)
+        except av.FFmpegError as error:
+            raise StreamdiarError(f"cannot read all of {path}: {error.strerror}") from error
+
+
+def read_pcm(pipe: io.BufferedIOBase, rate: int, channels: int, encoding: str) -> Source:
+    """Raw interleaved samples, passed on as soon as they arrive."""
+    dtype = np.dtype(ENCODINGS[encoding])
+
+    def chunks() -> Iterator[np.ndarray]:
+        held, first = b"", True
+        while data := pipe.read1(PIPE_READ_BYTES):
+            if first and data.startswith((b"RIFF", b"fLaC", b"OggS", b"ID3")):
+                raise StreamdiarError("standard input takes raw PCM, but this is an audio file: pass it by name")
+            held, first = held + data, False
+            whole = len(held) - len(held) % (dtype.itemsize * channels)
+            yield np.frombuffer(held[:whole], dtype).reshape(-1, channels)
+            held = held[whole:]
+
+    return Source(rate, chunks())
+
+
+def paced(source: Source) -> Source:
+    """The same audio, arriving no faster than it was spoken."""
+    due = time.monotonic()
+
+    def chunks() -> Iterator[np.ndarray]:
+        nonlocal due
+        for chunk in source.chunks:
+            due += len(chunk) / source.rate
+            time.sleep(max(0, due - time.monotonic()))
+            yield chunk
+
+    return replace(source, chunks=chunks(), backlog=lambda: max(0, time.monotonic() - due))
+
+
+def _gathered(frames: Iterator[np.ndarray], rate: int) -> Iterator[np.ndarray]:
+    """Codecs give frames of 2 ms to a second. Chunks of one size cost less, and pace evenly."""
+    size, held, count = max(1, round(CHUNK_SECONDS * rate)), [], 0
+    for frame in frames:
+        held.append(frame)
+        count += len(frame)
+        if count >= size:
+            *whole, rest = np.split(np.concatenate(held), range(size, count + 1, size))
+            yield from whole
+            held, count = [rest], len(rest)
+    if count:
+        yield np.concatenate(held)

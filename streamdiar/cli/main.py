@@ -1,0 +1,105 @@
+"""Parses the command line, and turns faults into one line and an exit status."""
+
+import argparse
+import os
+import sys
+import warnings
+from dataclasses import fields
+from importlib import import_module
+from pathlib import Path
+from typing import NoReturn
+
+from streamdiar.cli.messages import describe, say
+from streamdiar.errors import StreamdiarError
+from streamdiar.settings import Settings
+
+FAILED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
+EVERYDAY_SETTINGS = ("latency", "speakers", "max_speakers", "model", "activity", "activity_model", "context", "threads")
+BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        say(f"{message} (see `{self.prog} --help`)")
+        sys.exit(MISUSED)
+
+
+class _Version(argparse.Action):
+    def __call__(self, *_: object) -> NoReturn:
+        print("streamdiar", import_module("importlib.metadata").version("streamdiar"))
+        sys.exit()
+
+
+def main(argv: list[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    os.environ.update(dict.fromkeys(BLAS_THREADS, "1"))  # the engine's matrices are too small to share out
+    warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+    try:
+        status: int = import_module(f"streamdiar.cli.{arguments.command}").run(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        _discard_output()
+        return PIPE_CLOSED
+    except (StreamdiarError, OSError) as error:
+        say(describe(error))
+        return FAILED
+    except KeyboardInterrupt:
+        say("interrupted")
+        return INTERRUPTED
+    return status
+
+
+def _discard_output() -> None:
+    """Python flushes standard output as it exits, and would complain of the closed pipe a second time."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="streamdiar", description="Tell who is speaking, as they speak.")
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def add_command(name: str, purpose: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.")
+
+    _add_stream_options(add_command("stream", "label speakers live, from a microphone, files or standard input"))
+    _add_score_options(add_command("score", "measure the diarization error rate of RTTM files against references"))
+    add_command("devices", "list microphones")
+    return parser
+
+
+def _add_stream_options(stream: argparse.ArgumentParser) -> None:
+    stream.usage = "streamdiar stream [options] [SOURCE ...]"
+    stream.epilog = "On a terminal it draws a timeline. With no --out, piped or redirected output is RTTM."
+    add = stream.add_argument
+    add("sources", nargs="*", metavar="SOURCE", help="a file, mic (the default), mic:ID, or - for raw PCM on stdin")
+    add("--demo", action="store_true", help="use the bundled synthetic conversation of three voices")
+    add("--out", type=Path, metavar="DIR", help="write DIR/<stem>.rttm for each source, as it goes")
+    add("--save-audio", action="store_true", help="also keep microphone or standard input as DIR/<stem>.flac")
+    add("--realtime", action="store_true", help="read files no faster than they were spoken")
+    engine = stream.add_argument_group("engine", "Times are in seconds.")
+    pcm = stream.add_argument_group("raw PCM on standard input")
+    pcm.add_argument("--rate", type=int, default=16_000, metavar="HZ", help="sample rate (default: 16000)")
+    pcm.add_argument("--channels", type=int, default=1, metavar="N", help="interleaved channels (default: 1)")
+    pcm.add_argument("--encoding", choices=("s16le", "s32le", "f32le"), default="s16le", help="(default: s16le)")
+    tuning = stream.add_argument_group("fine tuning")
+    for setting in fields(Settings):
+        rules = setting.metadata
+        (engine if setting.name in EVERYDAY_SETTINGS else tuning).add_argument(
+            f"--{setting.name.replace('_', '-')}",
+            type=rules["type"],
+            default=setting.default,
+            choices=rules.get("choices"),
+            metavar=None if "choices" in rules else {int: "N", float: "X", str: "PATH"}[rules["type"]],
+            help=rules["help"] + ("" if setting.default is None else f" (default: {setting.default})"),
+        )
+
+
+def _add_score_options(score: argparse.ArgumentParser) -> None:
+    add = score.add_argument
+    add("reference", type=Path, metavar="REF", help="the true turns: an RTTM file, or a folder of them")
+    add("hypothesis", type=Path, metavar="HYP", help="the turns to score, likewise")
+    add("--collar", type=float, default=0, metavar="S", help="skip S seconds on each side of a true boundary")
+    add("--uem", type=Path, metavar="PATH", help="score only the spans in this UEM file, or folder of them")
+    add("--skip-overlap", action="store_true", help="skip times when the reference has two speakers or more")
+    add("--json", action="store_true", help="print JSON, with errors in seconds, in place of the table")

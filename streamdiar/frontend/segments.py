@@ -1,0 +1,52 @@
+"""Short fixed-length segments, with additive statistics for each voice that sounds in one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from streamdiar.clock import FRAME_RATE
+from streamdiar.frontend.activity import OVERLAP, SPEECH, VOICES, probabilities
+from streamdiar.settings import Settings
+from streamdiar.speakers.network import SpeakerNetwork
+
+OVERLAP_WEIGHT = 0.05  # a voice that is never alone still needs an embedding, however little it is trusted
+LEAST_WEIGHT = 1e-3
+
+
+@dataclass(frozen=True)
+class Segments:
+    """M segments of a window, ordered by voice and then by time. Two voices at one time make two segments."""
+
+    voice: np.ndarray  # (M,)
+    position: np.ndarray  # (M,) in segments from the window's start
+    seconds: np.ndarray  # (M,) of the voice alone
+    statistics: np.ndarray  # (M, statistics)
+    active: np.ndarray  # (M, frames in a segment): where the voice sounds
+
+
+def cut_segments(votes: np.ndarray, outputs: np.ndarray, network: SpeakerNetwork, settings: Settings) -> Segments:
+    """Segments from a window's activity votes (frames, columns) and network outputs (frames / stride, channels)."""
+    chances, length = probabilities(votes), settings.segment_frames
+    active = _active_voices(chances, settings)
+    alone = np.maximum(chances[:, :VOICES].T - (1 - OVERLAP_WEIGHT) * chances[:, OVERLAP], LEAST_WEIGHT) * active
+    active = active.reshape(VOICES, -1, length)
+    voice, position = np.nonzero(active.any(2))
+    weights = alone.reshape(VOICES, -1, length // network.stride, network.stride)[voice, position].mean(2)
+    outputs = outputs.reshape(-1, length // network.stride, network.channels)[position]
+    statistics = network.statistics(outputs, weights[:, None])[:, 0]
+    seconds = statistics[:, 0].astype(float) * network.stride / FRAME_RATE
+    return Segments(voice, position, seconds, statistics, active[voice, position])
+
+
+def _active_voices(chances: np.ndarray, settings: Settings) -> np.ndarray:
+    """(VOICES, frames) booleans: decide how many people speak in each frame, then take the likeliest voices."""
+    speech = chances[:, SPEECH] > settings.speech_threshold
+    count = speech * (1 + (chances[:, OVERLAP] > settings.overlap_threshold))
+    active = (-chances[:, :VOICES].T).argsort(0).argsort(0) < count
+    voices, edges = np.nonzero(active[:, 1:] != active[:, :-1])
+    longest_pause = settings.pause * FRAME_RATE
+    for voice, stop, next_voice, resume in zip(voices, edges, voices[1:], edges[1:], strict=False):
+        pause = slice(stop + 1, resume + 1)
+        if voice == next_voice and resume - stop <= longest_pause and not speech[pause].any():
+            active[voice, pause] = True
+    return active

@@ -1,0 +1,1 @@
+"""The mathematics, as pure functions. Equation numbers are those of the VB-HMM paper."""

@@ -1,0 +1,107 @@
+"""The Gaussian speaker model: a voice is a point, and an embedding is that point plus noise.
+
+Variances are totals over the embedding's dimensions, and log likelihoods count `dimensions` independent ones.
+That is fewer than the embedding has, because its dimensions are correlated and its noise is not quite Gaussian.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Evidence(NamedTuple):
+    """What N observations say about their speakers. It is additive, like the statistics that it comes from."""
+
+    precision: np.ndarray  # (N,)
+    moment: np.ndarray  # (N, size): precision times embedding
+
+    def rows(self, which: np.ndarray | slice) -> "Evidence":
+        return Evidence(self.precision[which], self.moment[which])
+
+    def followed_by(self, other: "Evidence") -> "Evidence":
+        return Evidence(np.concatenate([self.precision, other.precision]), np.concatenate([self.moment, other.moment]))
+
+    def summed(self, shares: np.ndarray) -> "Evidence":
+        """Eq. 4: the evidence for each of S speakers, given each observation's (N, S) shares."""
+        return Evidence(self.precision @ shares, shares.T @ self.moment)
+
+
+class Speakers(NamedTuple):
+    """The posterior of each speaker's voice."""
+
+    mean: np.ndarray  # (S, size)
+    variance: np.ndarray  # (S,)
+
+
+@dataclass(frozen=True)
+class GaussianModel:
+    dimensions: float
+    speaker_variance: float
+    """How far one recording's voices lie from their common centre."""
+    shared_variance: float
+    """How far that centre, which is the room and the channel, lies from the origin."""
+    drift_variance: float
+    """How far apart two long stretches of one voice stay, however long they are."""
+    noise_variance: float
+    """The noise of an embedding that more speech does not remove."""
+    noise_seconds: float
+    """The noise that it does remove: this, divided by the seconds of speech."""
+
+    def observe(self, embeddings: np.ndarray, seconds_behind: np.ndarray, own_seconds: np.ndarray) -> Evidence:
+        """Evidence from (N, size) embeddings of enhanced segments.
+
+        These share frames, so each gets only its own share of its embedding's precision: a second counts once.
+        """
+        noise = self.noise_variance + self.noise_seconds / seconds_behind
+        precision = own_seconds / seconds_behind / noise
+        # Only an embedding's direction is trusted. Its length is that of a unit voice plus its noise.
+        rescale = np.sqrt((1 + noise) / (np.einsum("nd,nd->n", embeddings, embeddings) + 1e-20))
+        return Evidence(precision, embeddings * (precision * rescale)[:, None])
+
+    def centre(self, totals: Evidence) -> np.ndarray:
+        """The posterior mean of what these speakers share."""
+        weights = 1 / (1 + self.speaker_variance * totals.precision)
+        return weights @ totals.moment / (1 / self.shared_variance + weights @ totals.precision)
+
+    def posterior(self, totals: Evidence, centre: np.ndarray) -> Speakers:
+        """Eq. 3."""
+        variance = 1 / (1 / self.speaker_variance + totals.precision)
+        return Speakers((centre / self.speaker_variance + totals.moment) * variance[:, None], variance)
+
+    def log_emissions(self, evidence: Evidence, speakers: Speakers) -> np.ndarray:
+        """Eq. 5 as (N, S), without G, which no speaker changes, and with the variance term that the paper omits."""
+        second_moment = np.einsum("sd,sd->s", speakers.mean, speakers.mean) + speakers.variance
+        return self.dimensions * (evidence.moment @ speakers.mean.T - 0.5 * evidence.precision[:, None] * second_moment)
+
+    def divergence(self, speakers: Speakers, centre: np.ndarray) -> float:
+        """Kullback-Leibler divergence of the speakers' posteriors from their prior."""
+        ratio = speakers.variance / self.speaker_variance
+        distance = ((speakers.mean - centre) ** 2).sum(1) / self.speaker_variance
+        return 0.5 * self.dimensions * float((ratio + distance - 1 - np.log(ratio)).sum())
+
+    def merge_gains(self, totals: Evidence) -> np.ndarray:
+        """(S, S): how much the marginal likelihood of all speakers rises if two of them are one person.
+
+        The voices and their common centre are integrated out, so there is no threshold on similarity: the same
+        distance means less between short stretches, and less in a recording whose voices are all alike.
+        """
+        between, shrink = self.speaker_variance, 1 / (1 + self.drift_variance * totals.precision)
+        n, moment = totals.precision * shrink, totals.moment * shrink[:, None]
+        gram = moment @ moment.T
+        square, weight = gram.diagonal(), 1 / (1 + between * n)
+        pair_n = n[:, None] + n
+        pair_weight = 1 / (1 + between * pair_n)
+        alone = between * weight * square + np.log(weight)
+        merged = between * pair_weight * (square[:, None] + square + 2 * gram) + np.log(pair_weight)
+
+        # The centre's moment is the weighted sum of the speakers'. A merge changes two of those weights.
+        projection, centre_precision = gram @ weight, 1 / self.shared_variance + weight @ n
+        centre_square = weight @ projection
+        change = pair_weight - weight[:, None]
+        one_side = change * (2 * projection[:, None] + change * square[:, None] + change.T * gram)
+        new_square = centre_square + one_side + one_side.T
+        new_precision = centre_precision + change * n[:, None] + change.T * n
+        shared = new_square / new_precision - centre_square / centre_precision
+        shared -= np.log(np.abs(new_precision) / centre_precision)
+        return 0.5 * self.dimensions * (merged - alone[:, None] - alone + shared)

@@ -1,0 +1,71 @@
+"""The VB-HMM: alternate between who the speakers are and which of them spoke each observation."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from streamdiar.inference.gaussian import Evidence, GaussianModel
+
+LOWEST_LOG_EMISSION = -200.0  # keeps a path open through every state
+
+
+@dataclass(frozen=True)
+class Chain:
+    """The prior on who speaks each of N observations."""
+
+    stay: np.ndarray
+    """(N,): the chance of keeping the previous observation's speaker. At 0 a new chain begins."""
+    prior: np.ndarray
+    """(S,): otherwise the speaker is drawn from this (eq. 6)."""
+    rivalry: np.ndarray
+    """(R, R), symmetric: the cost of giving two of the last R observations one speaker."""
+
+
+class Fit(NamedTuple):
+    posteriors: np.ndarray  # (N, S)
+    evidence: Evidence  # as last refined
+    lower_bound: float  # eq. 1, up to a constant; it leaves out rivalry
+
+
+def fit(
+    model: GaussianModel,
+    chain: Chain,
+    posteriors: np.ndarray,
+    evidence: Evidence,
+    iterations: int,
+    refine: Callable[[np.ndarray], Evidence] | None = None,
+) -> Fit:
+    """Improve (N, S) posteriors. `refine` gives new evidence, given the last iteration's best speakers (N,)."""
+    centre = model.centre(evidence.summed(posteriors))
+    rivals = slice(len(posteriors) - len(chain.rivalry), None)
+    for iteration in range(iterations):
+        if refine and iteration:
+            evidence = refine(posteriors.argmax(1))
+        speakers = model.posterior(evidence.summed(posteriors), centre)  # eq. 4, 3
+        log_emissions = model.log_emissions(evidence, speakers)  # eq. 5
+        log_emissions[rivals] -= chain.rivalry @ posteriors[rivals]
+        posteriors, log_likelihood = forward_backward(log_emissions, chain.stay, chain.prior)
+    return Fit(posteriors, evidence, log_likelihood - model.divergence(speakers, centre))
+
+
+def forward_backward(log_emissions: np.ndarray, stay: np.ndarray, prior: np.ndarray) -> tuple[np.ndarray, float]:
+    """Posteriors (N, S) and the log likelihood, in time linear in S. `stay[0]` must be 0."""
+    peaks = log_emissions.max(1, keepdims=True)
+    emissions = np.exp(np.maximum(log_emissions - peaks, LOWEST_LOG_EMISSION))
+    from_past = _predict(emissions, stay, prior)
+    # These transitions are reversible, so the backward pass is the forward pass on the reversed sequence.
+    from_future = _predict(emissions[::-1], np.append(0, stay[:0:-1]), prior)[::-1]
+    forward = from_past * emissions
+    posteriors = forward * from_future / prior
+    return posteriors / posteriors.sum(1, keepdims=True), float(np.log(forward.sum(1)).sum() + peaks.sum())
+
+
+def _predict(emissions: np.ndarray, stay: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    """P(speaker of each observation | the observations before it)."""
+    predicted = (1 - stay)[:, None] * prior
+    for index in np.flatnonzero(stay).tolist():
+        before, seen = predicted[index - 1], emissions[index - 1]
+        predicted[index] += before * seen * (stay[index] / before.dot(seen))
+    return predicted

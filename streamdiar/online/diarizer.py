@@ -1,0 +1,99 @@
+"""The live engine's public face: samples in, updates out, and no I/O in between."""
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from streamdiar.audio.intake import Intake
+from streamdiar.clock import FRAME_RATE, FRAME_SAMPLES, SAMPLE_RATE
+from streamdiar.errors import StreamdiarError
+from streamdiar.frontend.pipeline import FrontEnd
+from streamdiar.online.models import load_models
+from streamdiar.online.tracker import Tracker
+from streamdiar.settings import Settings
+from streamdiar.turns import Alias, Attribution, Turn, Update
+
+RECENT_SECONDS = 300
+NEAREST_SECONDS = 0.5  # recognisers and activity detectors disagree by about this much on where a word is
+
+
+@dataclass
+class StreamState:
+    """All that a stream knows, as plain data: numbers, strings, arrays, and containers and dataclasses of them."""
+
+    intake: Intake
+    front_end: FrontEnd
+    tracker: Tracker
+    recent: list[Turn] = field(default_factory=list)
+    pending: tuple[Turn, ...] = ()
+    final_until: float = 0.0
+    finished: bool = False
+
+
+class Diarizer:
+    """One audio stream. Keyword arguments are fields of `Settings`, and override those of `settings`.
+
+    Streams share their models, and may run in different threads. One stream is for one thread at a time.
+    """
+
+    def __init__(self, sample_rate: int = SAMPLE_RATE, settings: Settings | None = None, **overrides: Any) -> None:
+        self.settings = settings = replace(settings or Settings(), **overrides)
+        intake = Intake(sample_rate, settings.step_frames * FRAME_SAMPLES)
+        self._detector, self._network = load_models(settings)
+        front_end = FrontEnd.start(self._detector, self._network, settings)
+        self.state = StreamState(intake, front_end, Tracker.start(self._network, settings))
+
+    def push(self, samples: ArrayLike) -> Update:
+        """Add any number of samples, shaped (samples,) or (samples, channels), as floats or integers."""
+        if self.state.finished:
+            raise StreamdiarError("this stream has finished; make a new Diarizer for more audio")
+        self.state.intake.add(samples)
+        return self._run(flush=False)
+
+    def finish(self) -> Update:
+        """End the stream: all that was pending becomes final."""
+        self.state.finished = True
+        return self._run(flush=True)
+
+    def speaker_at(self, start: float, end: float | None = None) -> Attribution:
+        """Who spoke most between two times of the last five minutes; in a pause, who spoke within half a second."""
+        state, end = self.state, start if end is None else end
+        if not start <= end:
+            raise StreamdiarError(f"the span from {start} to {end} ends before it starts")
+        if end < state.final_until - RECENT_SECONDS:
+            raise StreamdiarError(f"speaker_at remembers {RECENT_SECONDS} s, and {end} is older than that")
+        near = [
+            turn
+            for turn in (*state.recent, *state.pending)
+            if turn.start < end + NEAREST_SECONDS and turn.end > start - NEAREST_SECONDS
+        ]
+        overlaps = [(turn.speaker, min(turn.end, end) - max(turn.start, start)) for turn in near]
+        spoken: dict[str, float] = Counter()
+        for speaker, seconds in overlaps:
+            if seconds > 0:
+                spoken[speaker] += seconds
+        if spoken:
+            return Attribution(max(spoken, key=spoken.__getitem__), state.finished or end <= state.final_until)
+        nearest = max(overlaps, key=lambda overlap: overlap[1], default=(None, 0))[0]
+        return Attribution(nearest, state.finished or end + NEAREST_SECONDS <= state.final_until)
+
+    def _run(self, *, flush: bool) -> Update:
+        state, intake = self.state, self.state.intake
+        final: list[Turn] = []
+        aliases: list[Alias] = []
+        for block in intake.blocks(flush=flush):
+            segments = state.front_end.advance(block, self._detector, self._network, self.settings)
+            is_last = flush and not intake.has_block(flush=True)
+            end = intake.received * FRAME_RATE // intake.rate if is_last else None
+            update = state.tracker.step(segments, self._network, self.settings, end)
+            final += update.final
+            aliases += update.aliases
+            state.pending, state.final_until = update.pending, update.final_until
+        if flush:
+            state.final_until = intake.received / intake.rate
+        if final:
+            oldest = state.final_until - RECENT_SECONDS - NEAREST_SECONDS
+            state.recent = [turn for turn in (*state.recent, *final) if turn.end >= oldest]
+        return Update(tuple(final), state.pending, state.final_until, tuple(aliases))

@@ -1,0 +1,69 @@
+"""The speaker memory: a bounded set of short pieces of past speech, each of which can still change speaker."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from streamdiar.inference.gaussian import Evidence
+
+PIECE_SECONDS = 3.0
+
+
+@dataclass
+class Memory:
+    """Pieces from the oldest to the newest. One sum for each speaker would make every early mistake permanent."""
+
+    precision: np.ndarray
+    moment: np.ndarray
+    seconds: np.ndarray
+    speaker: np.ndarray  # as now inferred
+    label: np.ndarray  # as given out
+    voice: np.ndarray  # the local voice that may still add to the piece, or -1
+
+    @classmethod
+    def empty(cls, size: int) -> Self:
+        return cls(np.zeros(0), np.zeros((0, size)), np.zeros(0), *np.zeros((3, 0), int))
+
+    def __len__(self) -> int:
+        return len(self.seconds)
+
+    @property
+    def evidence(self) -> Evidence:
+        return Evidence(self.precision, self.moment)
+
+    def add(self, precision: float, moment: np.ndarray, seconds: float, speaker: int, label: int, voice: int) -> None:
+        """Remember one segment, as part of its voice's latest piece if it continues that."""
+        for latest in np.flatnonzero(self.voice == voice):
+            if (self.speaker[latest], self.label[latest]) == (speaker, label) and self.seconds[latest] < PIECE_SECONDS:
+                self._grow(latest, precision, moment, seconds)
+                return
+            self.voice[latest] = -1
+        piece = Memory(*(np.array([value]) for value in (precision, moment, seconds, speaker, label, voice)))
+        for name, column in vars(piece).items():
+            setattr(self, name, np.concatenate([getattr(self, name), column]))
+
+    def close_pieces_except(self, voices: np.ndarray) -> None:
+        """A voice that has fallen silent may return as someone else."""
+        self.voice[~(self.voice[:, None] == voices).any(1)] = -1
+
+    def shrink_to(self, capacity: int) -> None:
+        """Join the two most alike pieces of a speaker. If no speaker has two, forget the one longest unheard."""
+        while len(self) > capacity:
+            means = self.moment / self.precision[:, None]
+            gram = means @ means.T
+            distances = gram.diagonal()[:, None] + gram.diagonal() - 2 * gram
+            losses = distances / (1 / self.precision[:, None] + 1 / self.precision)  # Ward's criterion
+            losses[~np.triu(self.speaker[:, None] == self.speaker, 1)] = np.inf
+            older, newer = divmod(int(losses.argmin()), len(self))
+            if np.isfinite(losses[older, newer]):
+                if self.seconds[older] > self.seconds[newer]:
+                    self.label[newer] = self.label[older]
+                self._grow(newer, self.precision[older], self.moment[older], self.seconds[older])
+            for name, column in vars(self).items():
+                setattr(self, name, np.delete(column, older, 0))
+
+    def _grow(self, piece: int, precision: float, moment: np.ndarray, seconds: float) -> None:
+        self.precision[piece] += precision
+        self.moment[piece] += moment
+        self.seconds[piece] += seconds

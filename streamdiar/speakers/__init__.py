@@ -1,0 +1,1 @@
+"""Speaker models: from features to additive statistics, and from statistics to evidence."""

@@ -1,0 +1,29 @@
+"""The speaker models that have names, and ONNX files given by path."""
+
+from pathlib import Path
+
+from streamdiar.errors import StreamdiarError
+from streamdiar.runtime import HubFile
+from streamdiar.speakers.calibration import read_calibration
+from streamdiar.speakers.network import SpeakerNetwork
+
+WEIGHTS = Path(__file__).parent / "weights"
+CAMPPLUS = HubFile(
+    "csukuangfj/speaker-embedding-models",
+    "3dspeaker_speech_campplus_sv_zh_en_16k-common_advanced.onnx",
+    "0743f301363dec56491a490f6d6cbc9d67f9a3bf",
+    "aa3cfc16963a10586a9393f5035d6d6b57e98d358b347f80c2a30bf4f00ceba2",
+    ways_out="pass a copy of that file with --model, or use --model builtin, which needs no download",
+)
+
+
+def load_speaker_network(model: str, threads: int) -> SpeakerNetwork:
+    calibration = read_calibration(WEIGHTS / "campplus.json")
+    if model == "campplus":
+        return SpeakerNetwork(CAMPPLUS.fetch(), calibration, threads)
+    path = WEIGHTS / "builtin.onnx" if model == "builtin" else Path(model)
+    if not path.is_file():
+        raise StreamdiarError(f"model must be builtin, campplus or an ONNX file, and there is no file {model!r}")
+    if path.with_suffix(".json").is_file():
+        calibration = read_calibration(path.with_suffix(".json"), calibration)
+    return SpeakerNetwork(path, calibration, threads)

@@ -1,0 +1,84 @@
+"""A speaker network cut at its statistics pooling, so that each frame passes through its trunk about once."""
+
+from pathlib import Path
+
+import numpy as np
+import onnx
+
+from streamdiar.errors import StreamdiarError
+from streamdiar.frontend.features import BANDS
+from streamdiar.runtime import read_network, start_session, subgraph
+from streamdiar.speakers.calibration import Calibration
+
+PROBE_FRAMES = 400
+PROBE_TOLERANCE = 0.03  # leaves room for networks that pool the unbiased standard deviation
+KALDI_POWER_FLOOR = float(np.finfo(np.float32).eps)
+
+
+class SpeakerNetwork:
+    """Any ONNX graph of the form: filterbanks, a trunk, mean and standard deviation over time, a linear head."""
+
+    def __init__(self, path: Path, calibration: Calibration, threads: int) -> None:
+        self.calibration = calibration
+        network = read_network(path)
+        try:
+            self._cut(network, threads)
+        except Exception as error:  # onnxruntime's errors share no base class
+            cause = str(error).strip().partition("\n")[0]
+            raise StreamdiarError(f"{path} is not a speaker network that streamdiar can use: {cause}") from error
+
+    def frame_outputs(self, features: np.ndarray) -> np.ndarray:
+        """(frames, BANDS) of log mel features to the trunk's (frames / stride, channels)."""
+        return self._run(features)[0]
+
+    def statistics(self, outputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Count, sum and sum of squares: (..., frames, channels) and (..., sets, frames) to (..., sets, 1 + 2 channels).
+
+        Statistics are additive: those of two stretches of speech sum to those of both.
+        """
+        return np.concatenate([weights.sum(-1, keepdims=True), weights @ outputs, weights @ outputs**2], -1)
+
+    def embed(self, statistics: np.ndarray) -> np.ndarray:
+        """What the whole network would give for the frames behind each row of statistics."""
+        moments = statistics[..., 1:] / statistics[..., :1]
+        mean, square = moments[..., : self.channels], moments[..., self.channels :]
+        np.sqrt(np.maximum(square - mean**2, self.calibration.variance_floor), out=square)
+        return moments @ self._head + self._bias
+
+    def _run(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if self.calibration.subtract_mean:
+            features = np.maximum(features, float(np.log(KALDI_POWER_FLOOR / self.calibration.sample_scale**2)))
+            features = features - features.mean(0)
+        outputs, embedding = self._session.run(None, {self._input: features[None]})
+        return outputs.reshape(-1, outputs.shape[-1]).T, embedding.ravel()
+
+    def _cut(self, network: onnx.ModelProto, threads: int) -> None:
+        trunk_output, pooled = _find_pooling(network)
+        self._input, output = network.graph.input[0].name, network.graph.output[0].name
+        self._session = start_session(subgraph(network, [self._input], [trunk_output, output]), threads)
+        probe = np.random.default_rng(0).standard_normal((PROBE_FRAMES, BANDS), np.float32)
+        outputs, expected = self._run(probe)
+        self.stride, self.channels = round(PROBE_FRAMES / len(outputs)), outputs.shape[1]
+        self.dimensions = len(expected)
+
+        # A linear head is known by its answers to zero and to each unit vector.
+        head = start_session(subgraph(network, [pooled], [output]), threads)
+        answers = head.run(None, {pooled: np.eye(1 + 2 * self.channels, 2 * self.channels, -1, np.float32)})[0]
+        self._bias, self._head = answers[0], answers[1:] - answers[0]
+
+        found = self.embed(self.statistics(outputs, np.ones((1, len(outputs)), np.float32)))[0]
+        if not np.linalg.norm(found - expected) <= PROBE_TOLERANCE * np.linalg.norm(expected):
+            raise ValueError("its output is not linear in the mean and standard deviation of its frames")
+
+
+def _find_pooling(network: onnx.ModelProto) -> tuple[str, str]:
+    """The tensors before and after the last concatenation that begins with a mean."""
+    producers = {output: node for node in network.graph.node for output in node.output}
+    for node in reversed(network.graph.node):
+        if node.op_type == "Concat":
+            source = producers.get(node.input[0])
+            while source and source.op_type in ("Flatten", "Reshape", "Squeeze"):
+                source = producers.get(source.input[0])
+            if source and source.op_type == "ReduceMean":
+                return source.input[0], node.output[0]
+    raise ValueError("it has no statistics pooling layer")
