@@ -42,7 +42,7 @@ class Settings:
     look_back: float = _number(5.0, 1, 60, "final audio that stays in the window")
     look_ahead: float = _number(4.0, 0, 30, "most audio after a label that is waited for, if the latency allows")
     weights: str = _choice("poisson", "triangle", meaning="shape of the weights on neighbours")
-    reach: int = _number(10, 0, 100, "neighbours on each side that enhance a segment (ΔM)", int)
+    reach: int = _number(5, 0, 100, "neighbours on each side that enhance a segment (ΔM)", int)
     change_rate: float = _number(0.1, 0, 10, "speaker changes for each segment, in Poisson weights (λ)")
     iterations: int = _number(2, 1, 50, "VB iterations in each step", int)
     memory: int = _number(256, 16, 2048, "pieces of past speech that the speaker memory holds", int)
