@@ -33,7 +33,7 @@ def open_file(path: Path) -> Generator[Source]:
 
     try:
         # With the prefix and the list, neither an odd name nor a playlist can make FFmpeg open a connection.
-        container = av.open(f"file:{path}", options={"protocol_whitelist": "file"}, metadata_errors="replace")
+        container = av.open(f"file:{path}", options={"protocol_whitelist": "file"})
     except av.FFmpegError as error:
         cause = error.strerror if isinstance(error, OSError) else "it is not audio that can be decoded"
         raise StreamdiarError(f"cannot read {path}: {cause}") from error
