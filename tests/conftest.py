@@ -1,0 +1,45 @@
+"""Fixtures for what a checkout may lack: the shared data, system programs. And the demo, which it always has."""
+
+import os
+
+# Before numpy loads: the engine's matrices are too small to share out, and one thread sums in one order.
+for library in ("OPENBLAS", "OMP", "MKL"):
+    os.environ[f"{library}_NUM_THREADS"] = "1"
+os.environ["VECLIB_MAXIMUM_THREADS"] = "1"
+
+import shutil
+from pathlib import Path
+
+import pytest
+from helpers import DEMO_AUDIO, DEMO_RTTM, ROOT, read_audio, read_turns
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of evaluation recordings and stand-in models."""
+    folder = Path(os.environ.get("STREAMDIAR_DATA") or ROOT.parent / "shared").resolve()
+    if not (folder / "eval").is_dir():
+        pytest.skip(f"needs the evaluation data, which is not in {folder}; set STREAMDIAR_DATA")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def program():
+    """program("name") is the path of a system program. Without it a test skips, except in CI."""
+
+    def find(name):
+        if path := shutil.which(name):
+            return path
+        if os.environ.get("CI"):
+            pytest.fail(f"{name} is not installed, and in CI no test may skip for that")
+        pytest.skip(f"needs the program {name}")
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def demo():
+    """The synthetic three-voice demo: (read-only float32 samples at 16 kHz, reference turns)."""
+    samples = read_audio(DEMO_AUDIO)
+    samples.flags.writeable = False
+    return samples, read_turns(DEMO_RTTM)

@@ -1,0 +1,62 @@
+"""Reading recordings, running streams and questioning their turns."""
+
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import soxr
+
+from streamdiar import Diarizer, join_turns
+from streamdiar.audio.sources import open_file
+from streamdiar.formats.rttm import read_rttm
+
+RATE = 16_000
+ROOT = Path(__file__).resolve().parent.parent
+DEMO_AUDIO = ROOT / "streamdiar" / "cli" / "demo.opus"
+DEMO_RTTM = ROOT / "tests" / "data" / "demo.rttm"
+
+
+def read_audio(path):
+    """Mono float32 samples at 16 kHz."""
+    with open_file(path) as source:
+        return soxr.resample(np.concatenate(list(source.chunks)).mean(1), source.rate, RATE)
+
+
+def read_turns(path):
+    (turns,) = read_rttm(path).values()
+    return turns
+
+
+def cut(samples, start, end, rate=RATE):
+    return samples[round(start * rate) : round(end * rate)]
+
+
+def stream(chunks, rate=RATE, **settings):
+    """Every update of a stream that is given these chunks, the last being that of `finish`."""
+    diarizer = Diarizer(rate, **settings)
+    return [*map(diarizer.push, chunks), diarizer.finish()]
+
+
+def final_pieces(updates):
+    return [piece for update in updates for piece in update.final]
+
+
+def live_turns(samples, rate=RATE, **settings):
+    """Whole turns of final labels as emitted, with no alias applied."""
+    return join_turns(final_pieces(stream([samples], rate, **settings)))
+
+
+def labels(turns):
+    return {turn.speaker for turn in turns}
+
+
+def talk_time(turns, start, end):
+    """The seconds that each label has between two times."""
+    seconds = Counter()
+    for turn in turns:
+        seconds[turn.speaker] += max(0, min(turn.end, end) - max(turn.start, start))
+    return +seconds
+
+
+def main_label(turns, start, end):
+    return talk_time(turns, start, end).most_common(1)[0][0]
