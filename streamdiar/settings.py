@@ -2,51 +2,70 @@
 
 import math
 import os
-from dataclasses import Field, dataclass, field, fields
+from dataclasses import Field, dataclass, field, fields, replace
+from functools import cached_property
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Literal
 
-from streamdiar.clock import FRAME_RATE, RESAMPLER_DELAY_FRAMES
+from streamdiar.clock import FRAME_RATE, RESAMPLER_DELAY_FRAMES, Timing
 from streamdiar.errors import StreamdiarError
 
+Mode = Literal["live", "offline"]
+
 LONGEST_STEP_FRAMES = 96
-SEGMENT_GRAIN_FRAMES = 12  # whole frames of the speaker networks (4) and of the segmentation filters (3)
+LIVE_ACTIVITY_FRAMES = 480
+# A segment is whole frames of the segmentation filters (3), and of the speaker networks (4) or of i-vectors (2).
+NETWORK_GRAIN_FRAMES, IVECTOR_GRAIN_FRAMES = 12, 6
+LIVE_METHODS = ("vbhmm", "bic")
+VBHMM, BIC = ("vbhmm",), ("bic",)
 
 
-def _number(default: float | None, least: float, most: float, meaning: str, kind: type = float) -> Any:
-    return field(default=default, metadata={"help": meaning, "type": kind, "range": (least, most)})
+def _setting(default: Any, meaning: str, kind: type, **rules: Any) -> Any:
+    """`mode` and `methods` say where a setting has any effect. `usual` describes a default that depends on others."""
+    return field(default=default, metadata={"help": meaning, "type": kind, **rules})
 
 
-def _choice(default: str, *others: str, meaning: str) -> Any:
-    return field(default=default, metadata={"help": meaning, "type": str, "choices": (default, *others)})
+def _number(default: float | None, least: float, most: float, meaning: str, kind: type = float, **rules: Any) -> Any:
+    return _setting(default, meaning, kind, range=(least, most), **rules)
 
 
-def _path(default: str | None, meaning: str) -> Any:
-    return field(default=default, metadata={"help": meaning, "type": str})
+def _choice(default: str | None, choices: str, meaning: str, **rules: Any) -> Any:
+    return _setting(default, meaning, str, choices=tuple(choices.split()), **rules)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """Times are in seconds. Each field is also an option of `streamdiar stream`."""
+    """Times are in seconds. Each field is also an option of `streamdiar stream` or `streamdiar diarize`."""
 
-    latency: float = _number(2.0, 0.14, 3600, "a label is final this many seconds after its audio")
-    model: str | os.PathLike[str] = _path("builtin", "speaker model: builtin, campplus or the path of an ONNX file")
-    activity: str = _choice("neural", "energy", meaning="voice activity detector")
-    activity_model: str | os.PathLike[str] | None = _path(None, "a copy of segmentation-3.0 to use, not downloading it")
-    speakers: int | None = _number(None, 1, math.inf, "how many people will speak, if that is known", int)
+    latency: float = _number(
+        None, 0.14, 3600, "a label is final this many seconds after its audio", mode="live", usual="2, or 0.5 with bic"
+    )
+    speakers: int | None = _number(None, 1, math.inf, "how many people speak, if that is known", int)
+    min_speakers: int | None = _number(None, 1, math.inf, "find at least this many speakers", int, mode="offline")
     max_speakers: int | None = _number(None, 1, math.inf, "never use more labels than this", int)
-    context: str = _choice("refine", "enhance", "none", meaning="how a segment borrows from its neighbours")
+    voices: str | os.PathLike[str] | None = _setting(
+        None, "folder of named voices: Ana.wav, or Ana/ with several clips", str, methods=VBHMM
+    )
+    method: str = _choice("vbhmm", "vbhmm bic distance pitch", "how speakers are told apart")
+    model: str | os.PathLike[str] = _setting(
+        "builtin", "speaker model: builtin, campplus, ivector, or the path of a model file", str, methods=VBHMM
+    )
+    activity: str = _choice(None, "neural energy", "voice activity detector", usual="neural with vbhmm, else energy")
+    activity_model: str | os.PathLike[str] | None = _setting(None, "a local copy of segmentation-3.0 to use", str)
+    context: str = _choice("refine", "none enhance refine", "how a segment borrows from its neighbours", methods=VBHMM)
     threads: int = _number(1, 1, 256, "threads for the networks", int)
 
-    segment: float = _number(0.24, 0.12, 0.96, "length of a segment, a multiple of 0.12")
-    look_back: float = _number(5.0, 1, 60, "final audio that stays in the window")
-    look_ahead: float = _number(4.0, 0, 30, "most audio after a label that is waited for, if the latency allows")
-    weights: str = _choice("poisson", "triangle", meaning="shape of the weights on neighbours")
-    reach: int = _number(5, 0, 100, "neighbours on each side that enhance a segment (ΔM)", int)
-    change_rate: float = _number(0.1, 0, 10, "speaker changes for each segment, in Poisson weights (λ)")
-    iterations: int = _number(2, 1, 50, "VB iterations in each step", int)
-    memory: int = _number(256, 16, 2048, "pieces of past speech that the speaker memory holds", int)
-    new_speaker_seconds: float = _number(0.7, 0, 30, "least clean speech that can open a speaker")
+    segment: float = _number(None, 0.12, 0.96, "length of a segment", usual="0.24, or 0.3 with ivector")
+    look_back: float = _number(5.0, 1, 60, "final audio that stays in the window", mode="live", methods=VBHMM)
+    look_ahead: float = _number(4.0, 0, 30, "most audio after a label that is waited for", mode="live")
+    weights: str = _choice("poisson", "poisson triangle", "shape of the weights on neighbours", methods=VBHMM)
+    reach: int = _number(
+        None, 0, 100, "neighbours on each side that enhance a segment (ΔM)", int, usual="5, or 10 with ivector"
+    )
+    change_rate: float = _number(0.1, 0, 10, "speaker changes for each segment, in Poisson weights (λ)", methods=VBHMM)
+    iterations: int = _number(2, 1, 50, "VB iterations in each step or round", int, methods=VBHMM)
+    memory: int = _number(256, 16, 2048, "pieces of speech in the speaker memory", int, mode="live", methods=VBHMM)
+    new_speaker_seconds: float = _number(0.7, 0, 30, "least clean speech that can open a speaker", methods=VBHMM)
     speech_threshold: float = _number(0.6, 0, 1, "probability above which a frame is speech")
     overlap_threshold: float = _number(0.4, 0, 1, "probability above which it is two people")
     pause: float = _number(0.2, 0, 2, "longest silence inside a turn")
@@ -54,43 +73,70 @@ class Settings:
     def __post_init__(self) -> None:
         for setting in fields(self):
             _check(setting, getattr(self, setting.name))
-        grains = self.segment * FRAME_RATE / SEGMENT_GRAIN_FRAMES
-        if not math.isclose(grains, round(grains)):
-            raise StreamdiarError(f"segment must be a multiple of 0.12 s, not {self.segment}")
-        if self._waiting_frames < self.segment_frames:
-            least = (self.segment_frames + RESAMPLER_DELAY_FRAMES) / FRAME_RATE
-            raise StreamdiarError(f"latency must be at least {least} s with segments of {self.segment} s")
-        if self.speakers and self.max_speakers and self.speakers > self.max_speakers:
-            raise StreamdiarError(f"speakers ({self.speakers}) cannot exceed max_speakers ({self.max_speakers})")
-        if self.activity_model is not None and self.activity != "neural":
-            raise StreamdiarError("activity_model is for the neural detector, but activity is energy")
+        usual = {
+            "latency": 0.5 if self.method == "bic" else 2.0,
+            "activity": "neural" if self.method == "vbhmm" or self.activity_model else "energy",
+            "segment": 0.3 if self.uses_ivectors else 0.24,
+            "reach": 10 if self.uses_ivectors else 5,
+        }
+        if self.segment is None and self._waiting_frames(self.latency or usual["latency"]) < 30:
+            usual["segment"] = 0.12
+        for name, value in usual.items():
+            if getattr(self, name) is None:
+                object.__setattr__(self, name, value)
+        self._check_together()
+
+    @classmethod
+    def for_mode(cls, mode: Mode, settings: "Settings | None", overrides: dict[str, Any]) -> "Settings":
+        """`settings` with `overrides`, if that mode can obey them."""
+        settings = replace(settings, **overrides) if settings else cls(**overrides)
+        if mode == "live" and settings.method not in LIVE_METHODS:
+            raise StreamdiarError(f"the {settings.method} method needs the whole recording: use diarize")
+        if mode == "live" and settings.min_speakers:
+            raise StreamdiarError("min_speakers needs the whole recording: use diarize")
+        return settings
+
+    @property
+    def uses_ivectors(self) -> bool:
+        return self.model == "ivector" or os.fspath(self.model).endswith(".npz")
 
     @property
     def most_speakers(self) -> int | None:
         return self.speakers or self.max_speakers
 
     @property
-    def segment_frames(self) -> int:
-        return round(self.segment * FRAME_RATE)
+    def least_speakers(self) -> int:
+        return self.speakers or self.min_speakers or 1
 
-    @property
-    def step_frames(self) -> int:
-        """How often the engine runs. The step takes up to half of the latency, and the look-ahead the rest."""
-        return max(1, min(self._waiting_frames // 2, LONGEST_STEP_FRAMES) // self.segment_frames) * self.segment_frames
+    @cached_property
+    def timing(self) -> Timing:
+        """Of a live stream. The step takes up to half of the latency, and the look-ahead the rest."""
+        segment, waiting = round(self.segment * FRAME_RATE), self._waiting_frames(self.latency)
+        step = max(1, min(waiting // 2, LONGEST_STEP_FRAMES) // segment) * segment
+        ahead = min(waiting - step, round(self.look_ahead * FRAME_RATE))
+        window = math.ceil((self.look_back * FRAME_RATE + step + ahead) / segment) * segment
+        return Timing(segment, step, ahead, window, LIVE_ACTIVITY_FRAMES)
 
-    @property
-    def ahead_frames(self) -> int:
-        """The frames at the end of the window that a step leaves pending."""
-        return min(self._waiting_frames - self.step_frames, round(self.look_ahead * FRAME_RATE))
+    @staticmethod
+    def _waiting_frames(latency: Any) -> int:
+        return math.floor(round(latency * FRAME_RATE, 6)) - RESAMPLER_DELAY_FRAMES
 
-    @property
-    def window_frames(self) -> int:
-        frames = self.look_back * FRAME_RATE + self.step_frames + self.ahead_frames
-        return math.ceil(frames / self.segment_frames) * self.segment_frames
-
-    @property
-    def _waiting_frames(self) -> int:
-        return math.floor(round(self.latency * FRAME_RATE, 6)) - RESAMPLER_DELAY_FRAMES
+    def _check_together(self) -> None:
+        grain = (IVECTOR_GRAIN_FRAMES if self.uses_ivectors else NETWORK_GRAIN_FRAMES) / FRAME_RATE
+        if not math.isclose(self.segment / grain, round(self.segment / grain)):
+            raise StreamdiarError(f"segment must be a multiple of {grain} s, not {self.segment}")
+        if self.timing.ahead < 0:
+            least = (self.timing.segment + RESAMPLER_DELAY_FRAMES) / FRAME_RATE
+            raise StreamdiarError(f"latency must be at least {least} s with segments of {self.segment} s")
+        for low, high in (("min_speakers", "speakers"), ("speakers", "max_speakers"), ("min_speakers", "max_speakers")):
+            if (getattr(self, low) or 0) > (getattr(self, high) or math.inf):
+                raise StreamdiarError(f"{low} ({getattr(self, low)}) cannot exceed {high} ({getattr(self, high)})")
+        if self.activity_model is not None and self.activity != "neural":
+            raise StreamdiarError("activity_model is for the neural detector, but activity is energy")
+        for setting in fields(self):
+            methods = setting.metadata.get("methods", (self.method,))
+            if self.method not in methods and getattr(self, setting.name) != setting.default:
+                raise StreamdiarError(f"{setting.name} is for the {' or '.join(methods)} method, not {self.method}")
 
 
 def _check(setting: Field[Any], value: Any) -> None:

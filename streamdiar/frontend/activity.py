@@ -4,13 +4,15 @@ A detector keeps a ring of weighted votes for each frame. Its three *voices* are
 person only while they keep talking, and passes to someone else after a few seconds.
 """
 
+import math
 from dataclasses import dataclass
+from functools import cache
 from itertools import permutations
 
 import numpy as np
 
 from streamdiar.audio.ring import Ring
-from streamdiar.clock import FRAME_SAMPLES
+from streamdiar.clock import FRAME_SAMPLES, Timing
 from streamdiar.frontend import segmenter
 from streamdiar.frontend.segmenter import Segmenter
 
@@ -18,9 +20,6 @@ VOICES = 3
 SPEECH, OVERLAP, WEIGHT = range(VOICES, VOICES + 3)  # the columns after the voices'
 VOTE_COLUMNS = WEIGHT + 1
 
-WINDOW_FRAMES = 480
-WINDOW_SAMPLES = WINDOW_FRAMES * FRAME_SAMPLES
-WINDOW_ROWS = WINDOW_SAMPLES // segmenter.ROW_SAMPLES
 TAPER_FRAMES = 100  # the newest frames of a window have heard little of what follows, so their votes count less
 
 _CLASS_VOTES = np.array(
@@ -37,13 +36,13 @@ _CLASS_VOTES = np.array(
     np.float32,
 )
 _ORDERS = np.array(list(permutations(range(VOICES))))
-_VOTE_WEIGHTS = np.minimum(np.arange(WINDOW_FRAMES, 0, -1, dtype=np.float32) / TAPER_FRAMES, 1)[:, None]
-_FRAME_CENTRES = segmenter.FILTER_HISTORY + (np.arange(WINDOW_FRAMES) + 0.5) * FRAME_SAMPLES
-_NEAREST_OUTPUT = np.rint((_FRAME_CENTRES - segmenter.OUTPUT_FIELD / 2) / segmenter.OUTPUT_SAMPLES).astype(int)
 
 
 @dataclass
-class FilteredAudio:
+class Heard:
+    """The audio in the detector's window, and its filtered rows."""
+
+    audio: Ring
     middle: Ring
     half_range: Ring
 
@@ -51,26 +50,52 @@ class FilteredAudio:
 class NeuralActivity:
     """segmentation-3.0 on a sliding window. Every window votes on all of its frames."""
 
-    tells_voices_apart = True
-
     def __init__(self, network: Segmenter) -> None:
         self._network = network
 
-    def start(self) -> FilteredAudio:
-        return FilteredAudio(*(Ring.of_shape(WINDOW_ROWS, segmenter.FILTERS) for _ in range(2)))
+    def start(self, timing: Timing) -> Heard:
+        # Whole steps of audio, so that `refilter` can repeat each step's arithmetic exactly.
+        samples = math.ceil(timing.activity_window / timing.step) * timing.step * FRAME_SAMPLES
+        rows = timing.activity_window * FRAME_SAMPLES // segmenter.ROW_SAMPLES
+        filtered = (Ring.of_shape(rows, segmenter.FILTERS) for _ in range(2))
+        return Heard(Ring.of_shape(samples + segmenter.FILTER_HISTORY), *filtered)
 
-    def vote(self, state: FilteredAudio, audio: Ring, features: np.ndarray, votes: Ring) -> None:
-        """Add this step's votes. `features` are its new frames, which `audio` and `votes` already end with."""
-        middle, half_range = self._network.filter(audio.last(segmenter.FILTER_HISTORY + len(features) * FRAME_SAMPLES))
+    def vote(self, state: Heard, block: np.ndarray, features: np.ndarray, votes: Ring) -> None:
+        """Add this step's votes. `votes` already ends with the block's frames."""
+        state.audio.append(block)
+        self._filter(state, state.audio.last(segmenter.FILTER_HISTORY + len(block)))
+        rows = len(state.middle.rows)
+        samples = state.audio.last(rows * segmenter.ROW_SAMPLES)
+        classes = self._network.classify(samples, state.middle.last(rows), state.half_range.last(rows))
+        add_votes(classes, len(samples) // FRAME_SAMPLES, votes)
+
+    def refilter(self, state: Heard, timing: Timing) -> None:
+        """Rebuild the filtered rows from the audio: they are five times its size, and not worth saving."""
+        samples, step = state.audio.last(len(state.audio.rows)), timing.step * FRAME_SAMPLES
+        for start in range(0, len(samples) - segmenter.FILTER_HISTORY, step):
+            self._filter(state, samples[start : start + segmenter.FILTER_HISTORY + step])
+
+    def _filter(self, state: Heard, samples: np.ndarray) -> None:
+        middle, half_range = self._network.filter(samples)
         state.middle.append(middle)
         state.half_range.append(half_range)
-        classes = self._network.classify(
-            audio.last(WINDOW_SAMPLES), state.middle.last(WINDOW_ROWS), state.half_range.last(WINDOW_ROWS)
-        )
-        new = (classes @ _CLASS_VOTES).take(_NEAREST_OUTPUT, 0, mode="clip") * _VOTE_WEIGHTS
-        earlier = votes.last(WINDOW_FRAMES)
-        new[:, :VOICES] = new[:, _matching_order(earlier, new)]
-        votes.rewrite_last(earlier + new)
+
+
+def add_votes(classes: np.ndarray, frames: int, votes: Ring) -> None:
+    """Add the network's (outputs, 7) probabilities for a window of `frames` to the end of `votes`."""
+    nearest_output, weights = _frames_of_window(frames)
+    new = (classes @ _CLASS_VOTES).take(nearest_output, 0, mode="clip") * weights
+    earlier = votes.last(frames)
+    new[:, :VOICES] = new[:, _matching_order(earlier, new)]
+    votes.rewrite_last(earlier + new)
+
+
+@cache
+def _frames_of_window(frames: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each frame's nearest output of the network, and the weight of its vote."""
+    centres = segmenter.FILTER_HISTORY + (np.arange(frames) + 0.5) * FRAME_SAMPLES
+    nearest = np.rint((centres - segmenter.OUTPUT_FIELD / 2) / segmenter.OUTPUT_SAMPLES).astype(int)
+    return nearest, np.minimum(np.arange(frames, 0, -1, dtype=np.float32) / TAPER_FRAMES, 1)[:, None]
 
 
 def probabilities(votes: np.ndarray) -> np.ndarray:

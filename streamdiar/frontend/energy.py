@@ -3,6 +3,7 @@
 import numpy as np
 
 from streamdiar.audio.ring import Ring
+from streamdiar.clock import Timing
 from streamdiar.frontend.activity import SPEECH, VOTE_COLUMNS, WEIGHT
 from streamdiar.frontend.features import BAND_CENTRES_HZ
 
@@ -22,12 +23,10 @@ SOFTNESS_DB = 2.0
 class EnergyActivity:
     """Needs no download. It hears one voice, so it finds no overlap and leaves every change to the VB-HMM."""
 
-    tells_voices_apart = False
-
-    def start(self) -> Ring:
+    def start(self, timing: Timing) -> Ring:
         return Ring.of_shape(HISTORY_FRAMES, SUB_BANDS)
 
-    def vote(self, state: Ring, audio: Ring, features: np.ndarray, votes: Ring) -> None:
+    def vote(self, state: Ring, block: np.ndarray, features: np.ndarray, votes: Ring) -> None:
         bands = np.exp(features[:, FIRST_BAND : FIRST_BAND + SUB_BANDS * BANDS_EACH])
         state.append(bands.reshape(-1, SUB_BANDS, BANDS_EACH).sum(2))
         history = state.last(min(state.end, HISTORY_FRAMES))

@@ -1,16 +1,30 @@
 """Short fixed-length segments, with additive statistics for each voice that sounds in one."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
 from streamdiar.clock import FRAME_RATE
 from streamdiar.frontend.activity import OVERLAP, SPEECH, VOICES, probabilities
 from streamdiar.settings import Settings
-from streamdiar.speakers.network import SpeakerNetwork
 
 OVERLAP_WEIGHT = 0.05  # a voice that is never alone still needs an embedding, however little it is trusted
 LEAST_WEIGHT = 1e-3
+
+
+class Encoder(Protocol):
+    """The part of a speaker model that turns frames into additive statistics."""
+
+    stride: int  # frames for each output
+    channels: int  # of an output
+    context_frames: int  # earlier audio that it hears with each step's; a multiple of the stride
+
+    def frame_outputs(self, features: np.ndarray) -> np.ndarray:
+        """(frames, BANDS) of log mel features to (frames / stride, channels)."""
+
+    def statistics(self, outputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """(M, outputs, channels) and (M, outputs) weights to (M, statistics). Those of two stretches sum to both's."""
 
 
 @dataclass(frozen=True)
@@ -23,22 +37,25 @@ class Segments:
     statistics: np.ndarray  # (M, statistics)
     active: np.ndarray  # (M, frames in a segment): where the voice sounds
 
+    def rows(self, which: np.ndarray) -> "Segments":
+        return Segments(*(column[which] for column in vars(self).values()))
 
-def cut_segments(votes: np.ndarray, outputs: np.ndarray, network: SpeakerNetwork, settings: Settings) -> Segments:
-    """Segments from a window's activity votes (frames, columns) and network outputs (frames / stride, channels)."""
-    chances, length = probabilities(votes), settings.segment_frames
-    active = _active_voices(chances, settings)
+
+def cut_segments(votes: np.ndarray, outputs: np.ndarray, encoder: Encoder, settings: Settings) -> Segments:
+    """Segments from a window's activity votes (frames, columns) and encoder outputs (frames / stride, channels)."""
+    chances, length = probabilities(votes), settings.timing.segment
+    active = active_voices(chances, settings)
     alone = np.maximum(chances[:, :VOICES].T - (1 - OVERLAP_WEIGHT) * chances[:, OVERLAP], LEAST_WEIGHT) * active
     active = active.reshape(VOICES, -1, length)
     voice, position = np.nonzero(active.any(2))
-    weights = alone.reshape(VOICES, -1, length // network.stride, network.stride)[voice, position].mean(2)
-    outputs = outputs.reshape(-1, length // network.stride, network.channels)[position]
-    statistics = network.statistics(outputs, weights[:, None])[:, 0]
-    seconds = statistics[:, 0].astype(float) * network.stride / FRAME_RATE
+    weights = alone.reshape(VOICES, -1, length // encoder.stride, encoder.stride)[voice, position].mean(2)
+    outputs = outputs.reshape(-1, length // encoder.stride, encoder.channels)[position]
+    statistics = encoder.statistics(outputs, weights)
+    seconds = weights.sum(1, dtype=float) * encoder.stride / FRAME_RATE
     return Segments(voice, position, seconds, statistics, active[voice, position])
 
 
-def _active_voices(chances: np.ndarray, settings: Settings) -> np.ndarray:
+def active_voices(chances: np.ndarray, settings: Settings) -> np.ndarray:
     """(VOICES, frames) booleans: decide how many people speak in each frame, then take the likeliest voices."""
     speech = chances[:, SPEECH] > settings.speech_threshold
     count = speech * (1 + (chances[:, OVERLAP] > settings.overlap_threshold))

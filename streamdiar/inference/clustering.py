@@ -1,12 +1,14 @@
 """How many speakers there are: merge and split groups of observations by comparing models."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from streamdiar.inference.gaussian import Evidence, GaussianModel
+from streamdiar.inference.evidence import Comparer, Evidence
 
 SPLIT_ITERATIONS = 3
+GROUPS_FOR_EACH_MERGE = 12  # many groups merge several pairs in a round, so that rounds grow with their logarithm
 
 
 @dataclass(frozen=True)
@@ -15,9 +17,10 @@ class CountPrior:
 
     opening_cost: float
     """Log odds against one more speaker."""
-    least_seconds: float
+    least_seconds: float = 0.0
     """A group with less clean speech is not a speaker."""
     most: int | None = None
+    least: int = 1
 
 
 def one_hot(groups: np.ndarray, count: int) -> np.ndarray:
@@ -25,18 +28,22 @@ def one_hot(groups: np.ndarray, count: int) -> np.ndarray:
 
 
 def agglomerate(
-    model: GaussianModel, evidence: Evidence, seconds: np.ndarray, bonds: np.ndarray, groups: np.ndarray, prior: CountPrior
+    model: Comparer, evidence: Evidence, seconds: np.ndarray, groups: np.ndarray, prior: CountPrior, bonds: Any = None
 ) -> np.ndarray:
-    """Merge the most promising pair of groups while that makes the model more probable.
+    """Merge the most promising pairs of groups while that makes the model more probable.
 
-    `groups` (N,) are the observations' groups to start from. `bonds` (R, R) are log odds, from outside the speaker
-    model, that two of the last R observations share a speaker. Returns groups numbered from 0 without gaps.
+    `groups` (N,) are the observations' groups to start from. `bonds` (R, R), dense or sparse, are log odds from
+    outside the model that two of the last R observations share a speaker. Returns groups numbered from 0.
     """
     names, groups = np.unique(groups, return_inverse=True)
-    shares = one_hot(groups, len(names))
-    bonded = shares[len(shares) - len(bonds) :]
-    totals, seconds, bonds = evidence.summed(shares), seconds @ shares, bonded.T @ bonds @ bonded
-    while (count := len(seconds)) > 1:
+    merge = one_hot(groups, len(names))
+    totals, seconds = evidence.summed(merge), seconds @ merge
+    if bonds is None:
+        bonds = np.zeros((len(names), len(names)))
+    else:
+        bonded = merge[len(merge) - bonds.shape[0] :]
+        bonds = bonded.T @ (bonds @ bonded)
+    while (count := len(seconds)) > prior.least:
         too_short = seconds < prior.least_seconds
         gains = model.merge_gains(totals) + bonds + prior.opening_cost
         np.fill_diagonal(gains, -np.inf)
@@ -45,19 +52,28 @@ def agglomerate(
                 gains[~too_short] = -np.inf
             elif prior.most is None or count <= prior.most:
                 break
-        kept, dropped = sorted(divmod(int(gains.argmax()), count))
-        renumbered = np.arange(count) - (np.arange(count) > dropped)
-        renumbered[dropped] = kept
-        merge = one_hot(renumbered, count - 1)
-        groups, totals, seconds, bonds = renumbered[groups], totals.summed(merge), seconds @ merge, merge.T @ bonds @ merge
+        renumbered = _merge_best(gains, (count - prior.least) // GROUPS_FOR_EACH_MERGE)
+        merge = one_hot(renumbered, renumbered.max() + 1)
+        groups, totals, seconds = renumbered[groups], totals.summed(merge), seconds @ merge
+        bonds = merge.T @ bonds @ merge
     return groups
 
 
-def bisect(evidence: Evidence) -> np.ndarray:
+def _merge_best(gains: np.ndarray, most_pairs: int) -> np.ndarray:
+    """New numbers for the groups. The best pair merges, and so do the next best, if each is the other's choice."""
+    groups, choice, best = np.arange(len(gains)), gains.argmax(1), gains.max(1)
+    merging = best.argmax(keepdims=True)
+    if most_pairs > 1 and len(mutual := np.flatnonzero((choice[choice] == groups) & (groups < choice) & (best > 0))):
+        merging = mutual[np.argsort(-best[mutual], kind="stable")[:most_pairs]]
+    target = groups.copy()
+    target[np.maximum(merging, choice[merging])] = np.minimum(merging, choice[merging])
+    return (np.cumsum(target == groups) - 1)[target]
+
+
+def bisect(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """(N,) booleans: the likeliest way to divide observations between two voices, by weighted two-means."""
-    weights = evidence.precision
-    residuals = evidence.moment - np.outer(weights, evidence.moment.sum(0) / weights.sum())
-    points = residuals / weights[:, None]
+    points = points - weights @ points / weights.sum()
+    residuals = points * weights[:, None]
     direction = np.einsum("nd,nd->n", residuals, points) @ points
     for _ in range(SPLIT_ITERATIONS):
         direction = (points @ direction) @ residuals  # towards the first principal axis

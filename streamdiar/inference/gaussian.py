@@ -2,6 +2,7 @@
 
 Variances are totals over the embedding's dimensions, and log likelihoods count `dimensions` independent ones.
 That is fewer than the embedding has, because its dimensions are correlated and its noise is not quite Gaussian.
+The weight of its evidence is a precision, and the moment is that precision times the embedding.
 """
 
 from dataclasses import dataclass
@@ -9,22 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-
-class Evidence(NamedTuple):
-    """What N observations say about their speakers. It is additive, like the statistics that it comes from."""
-
-    precision: np.ndarray  # (N,)
-    moment: np.ndarray  # (N, size): precision times embedding
-
-    def rows(self, which: np.ndarray | slice) -> "Evidence":
-        return Evidence(self.precision[which], self.moment[which])
-
-    def followed_by(self, other: "Evidence") -> "Evidence":
-        return Evidence(np.concatenate([self.precision, other.precision]), np.concatenate([self.moment, other.moment]))
-
-    def summed(self, shares: np.ndarray) -> "Evidence":
-        """Eq. 4: the evidence for each of S speakers, given each observation's (N, S) shares."""
-        return Evidence(self.precision @ shares, shares.T @ self.moment)
+from streamdiar.inference.evidence import Evidence
 
 
 class Speakers(NamedTuple):
@@ -57,25 +43,27 @@ class GaussianModel:
         precision = own_seconds / seconds_behind / noise
         # Only an embedding's direction is trusted. Its length is that of a unit voice plus its noise.
         rescale = np.sqrt((1 + noise) / (np.einsum("nd,nd->n", embeddings, embeddings) + 1e-20))
-        return Evidence(precision, embeddings * (precision * rescale)[:, None])
+        return Evidence(precision, embeddings * (precision * rescale).astype(embeddings.dtype)[:, None])
+
+    def points(self, evidence: Evidence) -> np.ndarray:
+        return evidence.moment / evidence.weight[:, None]
 
     def centre(self, totals: Evidence) -> np.ndarray:
         """The posterior mean of what these speakers share."""
-        weights = 1 / (1 + self.speaker_variance * totals.precision)
-        return weights @ totals.moment / (1 / self.shared_variance + weights @ totals.precision)
+        weights = 1 / (1 + self.speaker_variance * totals.weight)
+        return weights @ totals.moment / (1 / self.shared_variance + weights @ totals.weight)
 
     def posterior(self, totals: Evidence, centre: np.ndarray) -> Speakers:
         """Eq. 3."""
-        variance = 1 / (1 / self.speaker_variance + totals.precision)
+        variance = 1 / (1 / self.speaker_variance + totals.weight)
         return Speakers((centre / self.speaker_variance + totals.moment) * variance[:, None], variance)
 
     def log_emissions(self, evidence: Evidence, speakers: Speakers) -> np.ndarray:
-        """Eq. 5 as (N, S), without G, which no speaker changes, and with the variance term that the paper omits."""
+        """Eq. 5."""
         second_moment = np.einsum("sd,sd->s", speakers.mean, speakers.mean) + speakers.variance
-        return self.dimensions * (evidence.moment @ speakers.mean.T - 0.5 * evidence.precision[:, None] * second_moment)
+        return self.dimensions * (evidence.moment @ speakers.mean.T.astype(evidence.moment.dtype) - 0.5 * evidence.weight[:, None] * second_moment)
 
     def divergence(self, speakers: Speakers, centre: np.ndarray) -> float:
-        """Kullback-Leibler divergence of the speakers' posteriors from their prior."""
         ratio = speakers.variance / self.speaker_variance
         distance = ((speakers.mean - centre) ** 2).sum(1) / self.speaker_variance
         return 0.5 * self.dimensions * float((ratio + distance - 1 - np.log(ratio)).sum())
@@ -86,8 +74,8 @@ class GaussianModel:
         The voices and their common centre are integrated out, so there is no threshold on similarity: the same
         distance means less between short stretches, and less in a recording whose voices are all alike.
         """
-        between, shrink = self.speaker_variance, 1 / (1 + self.drift_variance * totals.precision)
-        n, moment = totals.precision * shrink, totals.moment * shrink[:, None]
+        between, shrink = self.speaker_variance, 1 / (1 + self.drift_variance * totals.weight)
+        n, moment = totals.weight * shrink, totals.moment * shrink[:, None]
         gram = moment @ moment.T
         square, weight = gram.diagonal(), 1 / (1 + between * n)
         pair_n = n[:, None] + n

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamdiar.inference.gaussian import Evidence, GaussianModel
+from streamdiar.inference.evidence import Evidence, VoiceModel
 
 LOWEST_LOG_EMISSION = -200.0  # keeps a path open through every state
 
@@ -19,8 +19,8 @@ class Chain:
     """(N,): the chance of keeping the previous observation's speaker. At 0 a new chain begins."""
     prior: np.ndarray
     """(S,): otherwise the speaker is drawn from this (eq. 6)."""
-    rivalry: np.ndarray
-    """(R, R), symmetric: the cost of giving two of the last R observations one speaker."""
+    rivalry: Any
+    """(R, R), symmetric, dense or sparse: the cost of giving two of the last R observations one speaker."""
 
 
 class Fit(NamedTuple):
@@ -30,7 +30,7 @@ class Fit(NamedTuple):
 
 
 def fit(
-    model: GaussianModel,
+    model: VoiceModel,
     chain: Chain,
     posteriors: np.ndarray,
     evidence: Evidence,
@@ -39,7 +39,7 @@ def fit(
 ) -> Fit:
     """Improve (N, S) posteriors. `refine` gives new evidence, given the last iteration's best speakers (N,)."""
     centre = model.centre(evidence.summed(posteriors))
-    rivals = slice(len(posteriors) - len(chain.rivalry), None)
+    rivals = slice(len(posteriors) - chain.rivalry.shape[0], None)
     for iteration in range(iterations):
         if refine and iteration:
             evidence = refine(posteriors.argmax(1))
@@ -48,6 +48,12 @@ def fit(
         log_emissions[rivals] -= chain.rivalry @ posteriors[rivals]
         posteriors, log_likelihood = forward_backward(log_emissions, chain.stay, chain.prior)
     return Fit(posteriors, evidence, log_likelihood - model.divergence(speakers, centre))
+
+
+def speaker_prior(seconds: np.ndarray) -> np.ndarray:
+    """Eq. 6's shares of speech, flattened so that a newcomer is not outvoted."""
+    shares = np.sqrt(1 + seconds)
+    return shares / shares.sum()
 
 
 def forward_backward(log_emissions: np.ndarray, stay: np.ndarray, prior: np.ndarray) -> tuple[np.ndarray, float]:

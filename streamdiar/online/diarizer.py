@@ -1,7 +1,7 @@
 """The live engine's public face: samples in, updates out, and no I/O in between."""
 
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from streamdiar.audio.intake import Intake
 from streamdiar.clock import FRAME_RATE, FRAME_SAMPLES, SAMPLE_RATE
 from streamdiar.errors import StreamdiarError
+from streamdiar.frontend.features import Framer, log_bands
 from streamdiar.frontend.pipeline import FrontEnd
-from streamdiar.online.models import load_models
+from streamdiar.models import load_models
 from streamdiar.online.tracker import Tracker
 from streamdiar.settings import Settings
 from streamdiar.turns import Alias, Attribution, Turn, Update
@@ -24,6 +25,7 @@ class StreamState:
     """All that a stream knows, as plain data: numbers, strings, arrays, and containers and dataclasses of them."""
 
     intake: Intake
+    framer: Framer
     front_end: FrontEnd
     tracker: Tracker
     recent: list[Turn] = field(default_factory=list)
@@ -39,11 +41,11 @@ class Diarizer:
     """
 
     def __init__(self, sample_rate: int = SAMPLE_RATE, settings: Settings | None = None, **overrides: Any) -> None:
-        self.settings = settings = replace(settings or Settings(), **overrides)
-        intake = Intake(sample_rate, settings.step_frames * FRAME_SAMPLES)
-        self._detector, self._network = load_models(settings)
-        front_end = FrontEnd.start(self._detector, self._network, settings)
-        self.state = StreamState(intake, front_end, Tracker.start(self._network, settings))
+        self.settings = settings = Settings.for_mode("live", settings, overrides)
+        intake = Intake(sample_rate, settings.timing.step * FRAME_SAMPLES)
+        self._detector, self._model = load_models(settings)
+        front_end = FrontEnd.start(self._detector, self._model, settings.timing)
+        self.state = StreamState(intake, Framer(), front_end, Tracker.start(self._model, settings))
 
     def push(self, samples: ArrayLike) -> Update:
         """Add any number of samples, shaped (samples,) or (samples, channels), as floats or integers."""
@@ -84,10 +86,11 @@ class Diarizer:
         final: list[Turn] = []
         aliases: list[Alias] = []
         for block in intake.blocks(flush=flush):
-            segments = state.front_end.advance(block, self._detector, self._network, self.settings)
+            state.front_end.advance(block, log_bands(state.framer.power(block)), self._detector, self._model)
+            segments = state.front_end.segments(self.settings.timing.window, self._model, self.settings)
             is_last = flush and not intake.has_block(flush=True)
             end = intake.received * FRAME_RATE // intake.rate if is_last else None
-            update = state.tracker.step(segments, self._network, self.settings, end)
+            update = state.tracker.step(segments, self._model, self.settings, end)
             final += update.final
             aliases += update.aliases
             state.pending, state.final_until = update.pending, update.final_until

@@ -68,14 +68,3 @@ class Labels:
             if now - since >= patience and (orphans[label] >= GHOST_SECONDS or not patience)
         }
         return {label: heir for label, heir in heirs.items() if 0 <= heir < self.count}
-
-
-def choose_speakers(posteriors: np.ndarray, position: np.ndarray, active: np.ndarray) -> np.ndarray:
-    """(M,): the most probable speakers, given that voices that sound together are different people."""
-    chosen = posteriors.argmax(1)
-    clashes = np.triu((position[:, None] == position) & (chosen[:, None] == chosen) & (active @ active.T), 1)
-    for clash in set(position[clashes.any(1)].tolist()):
-        together = np.flatnonzero(position == clash)
-        rows, columns = linear_sum_assignment(np.log(posteriors[together] + 1e-300), maximize=True)
-        chosen[together[rows]] = columns
-    return chosen

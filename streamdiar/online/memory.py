@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from streamdiar.inference.gaussian import Evidence
+from streamdiar.inference.evidence import Evidence, VoiceModel
 
 PIECE_SECONDS = 3.0
 
@@ -14,7 +14,7 @@ PIECE_SECONDS = 3.0
 class Memory:
     """Pieces from the oldest to the newest. One sum for each speaker would make every early mistake permanent."""
 
-    precision: np.ndarray
+    weight: np.ndarray
     moment: np.ndarray
     seconds: np.ndarray
     speaker: np.ndarray  # as now inferred
@@ -23,23 +23,23 @@ class Memory:
 
     @classmethod
     def empty(cls, size: int) -> Self:
-        return cls(np.zeros(0), np.zeros((0, size)), np.zeros(0), *np.zeros((3, 0), int))
+        return cls(np.zeros(0), np.zeros((0, size), np.float32), np.zeros(0), *np.zeros((3, 0), int))
 
     def __len__(self) -> int:
         return len(self.seconds)
 
     @property
     def evidence(self) -> Evidence:
-        return Evidence(self.precision, self.moment)
+        return Evidence(self.weight, self.moment)
 
-    def add(self, precision: float, moment: np.ndarray, seconds: float, speaker: int, label: int, voice: int) -> None:
+    def add(self, weight: float, moment: np.ndarray, seconds: float, speaker: int, label: int, voice: int) -> None:
         """Remember one segment, as part of its voice's latest piece if it continues that."""
         for latest in np.flatnonzero(self.voice == voice):
             if (self.speaker[latest], self.label[latest]) == (speaker, label) and self.seconds[latest] < PIECE_SECONDS:
-                self._grow(latest, precision, moment, seconds)
+                self._grow(latest, weight, moment, seconds)
                 return
             self.voice[latest] = -1
-        piece = Memory(*(np.array([value]) for value in (precision, moment, seconds, speaker, label, voice)))
+        piece = Memory(*(np.array([value]) for value in (weight, moment, seconds, speaker, label, voice)))
         for name, column in vars(piece).items():
             setattr(self, name, np.concatenate([getattr(self, name), column]))
 
@@ -47,23 +47,23 @@ class Memory:
         """A voice that has fallen silent may return as someone else."""
         self.voice[~(self.voice[:, None] == voices).any(1)] = -1
 
-    def shrink_to(self, capacity: int) -> None:
+    def shrink_to(self, capacity: int, voices: VoiceModel) -> None:
         """Join the two most alike pieces of a speaker. If no speaker has two, forget the one longest unheard."""
         while len(self) > capacity:
-            means = self.moment / self.precision[:, None]
+            means = voices.points(self.evidence)
             gram = means @ means.T
             distances = gram.diagonal()[:, None] + gram.diagonal() - 2 * gram
-            losses = distances / (1 / self.precision[:, None] + 1 / self.precision)  # Ward's criterion
+            losses = distances / (1 / self.weight[:, None] + 1 / self.weight)  # Ward's criterion
             losses[~np.triu(self.speaker[:, None] == self.speaker, 1)] = np.inf
             older, newer = divmod(int(losses.argmin()), len(self))
             if np.isfinite(losses[older, newer]):
                 if self.seconds[older] > self.seconds[newer]:
                     self.label[newer] = self.label[older]
-                self._grow(newer, self.precision[older], self.moment[older], self.seconds[older])
+                self._grow(newer, self.weight[older], self.moment[older], self.seconds[older])
             for name, column in vars(self).items():
                 setattr(self, name, np.delete(column, older, 0))
 
-    def _grow(self, piece: int, precision: float, moment: np.ndarray, seconds: float) -> None:
-        self.precision[piece] += precision
+    def _grow(self, piece: int, weight: float, moment: np.ndarray, seconds: float) -> None:
+        self.weight[piece] += weight
         self.moment[piece] += moment
         self.seconds[piece] += seconds

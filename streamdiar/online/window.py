@@ -1,31 +1,24 @@
 """One step of inference: the VB-HMM on the sliding window, together with the speaker memory."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from streamdiar.frontend.segments import Segments
-from streamdiar.inference import clustering, enhancement, vbhmm
+from streamdiar.inference import clustering, vbhmm
 from streamdiar.inference.clustering import CountPrior, one_hot
-from streamdiar.inference.gaussian import Evidence
+from streamdiar.inference.evidence import Evidence
 from streamdiar.online.memory import Memory
 from streamdiar.settings import Settings
-from streamdiar.speakers.network import SpeakerNetwork
+from streamdiar.speakers.model import SpeakerModel
+from streamdiar.speakers.observer import Observer
 
 UNDECIDED = -1
-VOICE_SECONDS = 4.0  # how long the activity detector can be trusted to follow a voice through its silence
-TURN_RATE = 0.1  # changes of speaker for each second of one voice's speech
-PAUSE_RATE = 0.3  # and of its silence
-BLIND_RATE = 3.0  # how much likelier both are when the detector cannot tell voices apart
-RIVALRY = 4.0  # log odds against two well-heard voices being one person
-RIVALRY_SECONDS = 0.5
 PRIOR_POWER = 0.5
-RUN_GAP = 1.0
 COST_SLOPE = 0.0
-KNOWN_BONUS = 4.0
-SPLIT = 1
-PLAIN_FIRST = 0
-HOLD = 0.0
+SCOUT = 0
+SCOUT_NEW = 0.0
+RECENT = 0.0
+RECENT_T = 10.0
+MERGE_AFTER = 0
 
 
 def infer(
@@ -33,78 +26,42 @@ def infer(
     earlier: np.ndarray,
     unsettled: np.ndarray,
     memory: Memory,
-    network: SpeakerNetwork,
+    model: SpeakerModel,
     settings: Settings,
 ) -> vbhmm.Fit:
     """Posteriors for the memory's pieces, followed by the window's segments.
 
     `earlier` (M,) holds the last step's speakers, and `unsettled` (M,) marks the segments that are not final yet.
     """
-    model = network.calibration
-    gaps = np.diff(segments.position, prepend=-np.inf) * settings.segment - settings.segment
-    gaps[1:][np.diff(segments.voice) != 0] = np.inf
-    stay = np.exp(-(TURN_RATE * settings.segment + PAUSE_RATE * gaps)) * (gaps < VOICE_SECONDS)
-    rivalry = _rivalry(segments, settings)
-    start = _continue_speakers(earlier, gaps < RUN_GAP)
-    observer = _Observer(segments, stay > 0, memory.evidence, network, settings)
-    seconds = np.concatenate([memory.seconds, segments.seconds])
+    observer = Observer(segments, model, settings)
 
-    proposal = _detach_open_runs(start, gaps < RUN_GAP, unsettled, max(start.max(), memory.speaker.max(initial=0)) + 1)
+    def refined(speakers: np.ndarray) -> Evidence:
+        return Evidence.joined(memory.evidence, observer.evidence(speakers[len(memory) :]))
+
+    seconds, rivalry = np.concatenate([memory.seconds, segments.seconds]), observer.rivalry()
+    start = _continue_speakers(earlier, observer.continues)
     known = np.concatenate([memory.speaker, start])
-    evidence = observer.refined(known if not PLAIN_FIRST else np.zeros_like(known))
-    groups = np.concatenate([memory.speaker, proposal])
-    talking = start[np.argmax(segments.position + (start >= 0) * 1000)]
+    evidence = refined(known)
+
+    groups = known.copy()
+    groups[len(memory) :] = _detach_open_runs(start, observer.continues, unsettled, known.max() + 1)
+    talking = start[np.argmax(np.where(start == UNDECIDED, -1, segments.position))]
     members = np.flatnonzero(groups == talking)
-    if SPLIT and len(members) > 1 and (members < len(memory)).any():
-        side = clustering.bisect(evidence.rows(members))
-        groups[members[side]] = groups.max() + 1
-    count = known.max() + 1
-    links = np.diag(np.log1p(stay[1:] / (1 - stay[1:]) * 2), 1)
-    cost = network.calibration.opening_cost + COST_SLOPE * np.log1p(seconds.sum() / max(count, 1) / 10)
-    prior = CountPrior(cost, settings.new_speaker_seconds, settings.speakers or settings.max_speakers)
-    groups = clustering.agglomerate(model, evidence, seconds, links + links.T - rivalry, groups, prior)
+    if len(members) > 1 and members[0] < len(memory):
+        own = evidence.rows(members)
+        groups[members[clustering.bisect(model.voices.points(own), own.weight)]] = groups.max() + 1
+    cost = model.opening_cost + COST_SLOPE * np.log1p(seconds.sum() / max(known.max() + 1, 1) / 10)
+    prior = CountPrior(cost, settings.new_speaker_seconds, settings.most_speakers)
+    groups = clustering.agglomerate(model.voices, evidence, seconds, groups, prior, observer.links() - rivalry)
 
     posteriors = one_hot(groups, groups.max() + 1)
     shares = (1 + seconds @ posteriors) ** PRIOR_POWER
-    chain = vbhmm.Chain(np.concatenate([np.zeros(len(memory)), stay]), shares / shares.sum(), rivalry)
-    return vbhmm.fit(model, chain, posteriors, evidence, settings.iterations, observer.refined)
-
-
-class _Observer:
-    """Turns a window's statistics into evidence, anew only when the change points have moved."""
-
-    def __init__(
-        self, segments: Segments, linked: np.ndarray, remembered: Evidence, network: SpeakerNetwork, settings: Settings
-    ) -> None:
-        self._segments, self._remembered, self._network = segments, remembered, network
-        self._refines = settings.context == "refine"
-        distance = np.abs(segments.position[:, None] - segments.position)
-        reach = 0 if settings.context == "none" else settings.reach
-        if settings.weights == "triangle":
-            weights = enhancement.triangle_weights(distance, reach)
-        else:
-            weights = enhancement.poisson_weights(distance, reach, settings.change_rate)
-        self._weights = enhancement.refine(weights, np.cumsum(~linked))  # no voice borrows from another
-        self._last: tuple[np.ndarray, Evidence] | None = None
-
-    def refined(self, speakers: np.ndarray) -> Evidence:
-        segments, weights = self._segments, self._weights
-        if self._refines:
-            weights = enhancement.refine(weights, speakers[-len(weights) :])
-        if self._last is None or not np.array_equal(weights, self._last[0]):
-            embeddings = self._network.embed(enhancement.enhance(segments.statistics, weights))
-            evidence = self._network.calibration.observe(embeddings, weights @ segments.seconds, segments.seconds)
-            self._last = weights, self._remembered.followed_by(evidence)
-        return self._last[1]
-
-
-def _rivalry(segments: Segments, settings: Settings) -> np.ndarray:
-    """(M, M): the cost of giving one speaker to segments that the detector hears as different voices."""
-    near = np.abs(segments.position[:, None] - segments.position) * settings.segment < VOICE_SECONDS
-    same_voice = segments.voice[:, None] == segments.voice
-    sounding = segments.active.mean(1) * settings.segment
-    share = sounding / ((near & same_voice) @ sounding + RIVALRY_SECONDS)
-    return RIVALRY * np.outer(share, share) * (near & ~same_voice)
+    if RECENT:
+        age = np.cumsum(seconds[::-1])[::-1]
+        r = (seconds * np.exp(-age / RECENT_T) * np.append(np.ones(len(memory)), ~unsettled)) @ posteriors + 1e-3
+        shares = (1 - RECENT) * shares / shares.sum() + RECENT * r / r.sum()
+    chain = vbhmm.Chain(np.concatenate([np.zeros(len(memory)), observer.stay]), shares / shares.sum(), rivalry)
+    return vbhmm.fit(model.voices, chain, posteriors, evidence, settings.iterations, refined)
 
 
 def _continue_speakers(earlier: np.ndarray, continues: np.ndarray) -> np.ndarray:

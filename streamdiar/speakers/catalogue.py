@@ -17,7 +17,7 @@ CAMPPLUS = HubFile(
 )
 
 
-def load_speaker_network(model: str, threads: int) -> SpeakerNetwork:
+def load_speaker_model(model: str, threads: int) -> SpeakerNetwork:
     calibration = read_calibration(WEIGHTS / "campplus.json")
     if model == "campplus":
         return SpeakerNetwork(CAMPPLUS.fetch(), calibration, threads)

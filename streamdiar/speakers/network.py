@@ -1,12 +1,16 @@
 """A speaker network cut at its statistics pooling, so that each frame passes through its trunk about once."""
 
+import hashlib
 from pathlib import Path
 
 import numpy as np
 import onnx
 
+from streamdiar.clock import FRAME_RATE
 from streamdiar.errors import StreamdiarError
 from streamdiar.frontend.features import BANDS
+from streamdiar.inference.enhancement import enhance
+from streamdiar.inference.evidence import Evidence
 from streamdiar.runtime import read_network, start_session, subgraph
 from streamdiar.speakers.calibration import Calibration
 
@@ -19,8 +23,9 @@ class SpeakerNetwork:
     """Any ONNX graph of the form: filterbanks, a trunk, mean and standard deviation over time, a linear head."""
 
     def __init__(self, path: Path, calibration: Calibration, threads: int) -> None:
-        self.calibration = calibration
+        self.voices, self.opening_cost = calibration, calibration.opening_cost
         network = read_network(path)
+        self.fingerprint = hashlib.sha256(path.read_bytes()).hexdigest()[:16]
         try:
             self._cut(network, threads)
         except Exception as error:  # onnxruntime's errors share no base class
@@ -28,26 +33,26 @@ class SpeakerNetwork:
             raise StreamdiarError(f"{path} is not a speaker network that streamdiar can use: {cause}") from error
 
     def frame_outputs(self, features: np.ndarray) -> np.ndarray:
-        """(frames, BANDS) of log mel features to the trunk's (frames / stride, channels)."""
         return self._run(features)[0]
 
     def statistics(self, outputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """Count, sum and sum of squares: (..., frames, channels) and (..., sets, frames) to (..., sets, 1 + 2 channels).
+        """Count, sum and sum of squares."""
+        weights = weights[:, None]
+        return np.concatenate([weights.sum(2, keepdims=True), weights @ outputs, weights @ outputs**2], 2)[:, 0]
 
-        Statistics are additive: those of two stretches of speech sum to those of both.
-        """
-        return np.concatenate([weights.sum(-1, keepdims=True), weights @ outputs, weights @ outputs**2], -1)
+    def observe(self, statistics: np.ndarray, weights: np.ndarray, seconds: np.ndarray) -> Evidence:
+        return self.voices.observe(self.embed(enhance(statistics, weights)), weights @ seconds, seconds)
 
     def embed(self, statistics: np.ndarray) -> np.ndarray:
         """What the whole network would give for the frames behind each row of statistics."""
         moments = statistics[..., 1:] / statistics[..., :1]
         mean, square = moments[..., : self.channels], moments[..., self.channels :]
-        np.sqrt(np.maximum(square - mean**2, self.calibration.variance_floor), out=square)
+        np.sqrt(np.maximum(square - mean**2, self.voices.variance_floor), out=square)
         return moments @ self._head + self._bias
 
     def _run(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        if self.calibration.subtract_mean:
-            features = np.maximum(features, float(np.log(KALDI_POWER_FLOOR / self.calibration.sample_scale**2)))
+        if self.voices.subtract_mean:
+            features = np.maximum(features, float(np.log(KALDI_POWER_FLOOR / self.voices.sample_scale**2)))
             features = features - features.mean(0)
         outputs, embedding = self._session.run(None, {self._input: features[None]})
         return outputs.reshape(-1, outputs.shape[-1]).T, embedding.ravel()
@@ -59,14 +64,15 @@ class SpeakerNetwork:
         probe = np.random.default_rng(0).standard_normal((PROBE_FRAMES, BANDS), np.float32)
         outputs, expected = self._run(probe)
         self.stride, self.channels = round(PROBE_FRAMES / len(outputs)), outputs.shape[1]
-        self.dimensions = len(expected)
+        self.evidence_size = len(expected)
+        self.context_frames = round(self.voices.context_seconds * FRAME_RATE / self.stride) * self.stride
 
         # A linear head is known by its answers to zero and to each unit vector.
         head = start_session(subgraph(network, [pooled], [output]), threads)
         answers = head.run(None, {pooled: np.eye(1 + 2 * self.channels, 2 * self.channels, -1, np.float32)})[0]
         self._bias, self._head = answers[0], answers[1:] - answers[0]
 
-        found = self.embed(self.statistics(outputs, np.ones((1, len(outputs)), np.float32)))[0]
+        found = self.embed(self.statistics(outputs[None], np.ones((1, len(outputs)), np.float32)))[0]
         if not np.linalg.norm(found - expected) <= PROBE_TOLERANCE * np.linalg.norm(expected):
             raise ValueError("its output is not linear in the mean and standard deviation of its frames")
 

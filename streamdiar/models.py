@@ -1,4 +1,4 @@
-"""Networks are loaded once and shared: they hold nothing of any stream."""
+"""Models are loaded once and shared: they hold nothing of any stream."""
 
 import os
 from functools import lru_cache
@@ -9,12 +9,12 @@ from streamdiar.frontend.energy import EnergyActivity
 from streamdiar.frontend.pipeline import Detector
 from streamdiar.frontend.segmenter import SEGMENTATION, Segmenter
 from streamdiar.settings import Settings
-from streamdiar.speakers.catalogue import load_speaker_network
-from streamdiar.speakers.network import SpeakerNetwork
+from streamdiar.speakers.catalogue import load_speaker_model
+from streamdiar.speakers.model import SpeakerModel
 
 MODELS_KEPT = 4
 
-_speaker_network = lru_cache(MODELS_KEPT)(load_speaker_network)
+_speaker_model = lru_cache(MODELS_KEPT)(load_speaker_model)
 
 
 @lru_cache(MODELS_KEPT)
@@ -22,8 +22,12 @@ def _neural_activity(path: str | os.PathLike[str] | None, threads: int) -> Neura
     return NeuralActivity(Segmenter(SEGMENTATION.fetch() if path is None else Path(path), threads))
 
 
-def load_models(settings: Settings) -> tuple[Detector, SpeakerNetwork]:
-    network = _speaker_network(os.fspath(settings.model), settings.threads)
+def load_detector(settings: Settings) -> Detector:
     if settings.activity == "energy":
-        return EnergyActivity(), network
-    return _neural_activity(settings.activity_model, settings.threads), network
+        return EnergyActivity()
+    return _neural_activity(settings.activity_model, settings.threads)
+
+
+def load_models(settings: Settings) -> tuple[Detector, SpeakerModel]:
+    model = _speaker_model(os.fspath(settings.model), settings.threads)
+    return load_detector(settings), model

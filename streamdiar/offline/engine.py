@@ -1,0 +1,75 @@
+"""One VB-HMM over a whole recording, started by agglomerative clustering."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from streamdiar.inference import clustering, vbhmm
+from streamdiar.inference.clustering import CountPrior, one_hot
+from streamdiar.inference.evidence import Evidence
+from streamdiar.offline.grouping import cluster
+from streamdiar.offline.pages import Page
+from streamdiar.settings import Settings
+from streamdiar.speakers.model import SpeakerModel
+from streamdiar.speakers.observer import Observer
+
+PIECE_SEGMENTS = 8
+ROUNDS = 3
+LEAST_SECONDS = 2.0
+START_COST = 0.0
+END_COST = 0.0
+PAGE_COST = 0.0
+RESPLIT = 1
+
+
+def infer(pages: list[Page], model: SpeakerModel, settings: Settings) -> vbhmm.Fit:
+    """Posteriors for the segments of all pages, in their order."""
+    edges = np.cumsum([len(page) for page in pages])[:-1]
+    seconds = np.concatenate([page.outline.seconds for page in pages])
+    stay, rivalry, bonds, groups = _first_groups(pages, model, settings)
+
+    def refined(speakers: np.ndarray) -> Evidence:
+        parts = zip(pages, np.split(speakers, edges), strict=True)
+        return Evidence.joined(*(Observer(page.segments(), model, settings).evidence(own) for page, own in parts))
+
+    least = min(settings.least_speakers, groups.max() + 1)
+    prior = CountPrior(model.opening_cost + START_COST, 0, settings.most_speakers, least)
+    evidence = refined(np.zeros_like(groups))
+    groups = cluster(model.voices, evidence.grouped(groups), np.bincount(groups, seconds), prior)[groups]
+    prior = replace(prior, opening_cost=model.opening_cost + END_COST, least_seconds=LEAST_SECONDS)
+    for remaining in reversed(range(ROUNDS)):
+        posteriors = one_hot(groups, groups.max() + 1)
+        chain = vbhmm.Chain(stay, vbhmm.speaker_prior(seconds @ posteriors), rivalry)
+        fit = vbhmm.fit(model.voices, chain, posteriors, evidence, settings.iterations, refined)
+        speakers = fit.posteriors.argmax(1)
+        if len(np.unique(speakers)) < least:
+            # The VB-HMM has emptied a speaker whom the caller asked for: those segments stay as they were.
+            kept = ~np.isin(groups, speakers)
+            fit.posteriors[kept] = posteriors[kept]
+            speakers = fit.posteriors.argmax(1)
+        if remaining:
+            evidence = refined(speakers)
+            groups = clustering.agglomerate(model.voices, evidence, seconds, speakers, prior, bonds)
+    return fit
+
+
+def _first_groups(
+    pages: list[Page], model: SpeakerModel, settings: Settings
+) -> tuple[np.ndarray, sparse.csr_array, sparse.csr_array, np.ndarray]:
+    """The chain's stay and rivalry, its bonds, and groups: each page's short pieces, clustered within it."""
+    stay, rivalries, bonds, groups, count = [], [], [], [], 0
+    for page in pages:
+        observer = Observer(page.segments(), model, settings)
+        run_start = np.maximum.accumulate(np.arange(len(page)) * ~observer.continues)
+        pieces = np.cumsum((np.arange(len(page)) - run_start) % PIECE_SEGMENTS == 0)
+        rivalry = observer.rivalry()
+        bond = observer.links() - rivalry
+        prior = CountPrior(model.opening_cost + PAGE_COST, least=settings.least_speakers)
+        own = clustering.agglomerate(model.voices, observer.evidence(pieces), page.outline.seconds, pieces, prior, bond)
+        stay.append(observer.stay)
+        rivalries.append(sparse.csr_array(rivalry))
+        bonds.append(sparse.csr_array(bond))
+        groups.append(count + own)
+        count += own.max() + 1
+    return np.concatenate(stay), sparse.block_diag(rivalries, "csr"), sparse.block_diag(bonds, "csr"), np.concatenate(groups)

@@ -1,0 +1,60 @@
+"""The live front end, run over a whole recording and kept as pages of about a minute."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from streamdiar.clock import Timing
+from streamdiar.frontend.features import Framer, log_bands
+from streamdiar.frontend.pipeline import Detector, FrontEnd
+from streamdiar.frontend.segments import Encoder, Segments
+from streamdiar.settings import Settings
+
+STEP_FRAMES = 240
+ACTIVITY_STEPS = 4  # windows that vote on each frame
+PAGE_STEPS = 24
+HALF_PRECISION_PEAK = 30_000
+
+
+class Page:
+    """Segments whose positions count from the recording's start. Their statistics are held in half precision."""
+
+    def __init__(self, segments: Segments) -> None:
+        self._scale = np.abs(segments.statistics).max(0) / HALF_PRECISION_PEAK + np.float32(1e-30)
+        self.outline = replace(segments, statistics=(segments.statistics / self._scale).astype(np.float16))
+
+    def __len__(self) -> int:
+        return len(self.outline.voice)
+
+    def segments(self) -> Segments:
+        return replace(self.outline, statistics=self.outline.statistics * self._scale)
+
+
+def offline_timing(settings: Settings) -> Timing:
+    """The window is a page, a step before it, and the frames after it that are still being voted on."""
+    segment = settings.timing.segment
+    step = STEP_FRAMES // segment * segment
+    ahead = ACTIVITY_STEPS * step
+    return Timing(segment, step, ahead, (PAGE_STEPS + 1) * step + ahead, ahead)
+
+
+def read_pages(blocks: Iterable[np.ndarray], detector: Detector, encoder: Encoder, settings: Settings) -> Iterator[Page]:
+    """Pages with any speech, from blocks of one offline step."""
+    timing, framer = offline_timing(settings), Framer()
+    front_end, done = FrontEnd.start(detector, encoder, timing), 0
+
+    def cut(until: int) -> Iterator[Page]:
+        first = done - timing.step  # a pause may have begun on the last page
+        segments = front_end.segments(front_end.votes.end - first, encoder, settings)
+        segments = replace(segments, position=segments.position + first // timing.segment)
+        starts = segments.position * timing.segment
+        if (own := (starts >= done) & (starts < until)).any():
+            yield Page(segments.rows(own))
+
+    for block in blocks:
+        front_end.advance(block, log_bands(framer.power(block)), detector, encoder)
+        if (settled := front_end.votes.end - timing.ahead) - done == PAGE_STEPS * timing.step:
+            yield from cut(settled)
+            done = settled
+    yield from cut(front_end.votes.end)

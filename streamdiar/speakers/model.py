@@ -1,0 +1,22 @@
+"""What the engines ask of a speaker model."""
+
+from typing import Protocol
+
+import numpy as np
+
+from streamdiar.frontend.segments import Encoder
+from streamdiar.inference.evidence import Evidence, VoiceModel
+
+
+class SpeakerModel(Encoder, Protocol):
+    fingerprint: str
+    """Of its weights: evidence from one model means nothing to another."""
+    evidence_size: int
+    opening_cost: float
+    """Log odds against one more speaker."""
+
+    @property
+    def voices(self) -> VoiceModel: ...
+
+    def observe(self, statistics: np.ndarray, weights: np.ndarray, seconds: np.ndarray) -> Evidence:
+        """Evidence from M segments' statistics and (M,) seconds, enhanced with (M, M) weights (eq. 7)."""

@@ -1,0 +1,59 @@
+import json
+
+import numpy as np
+import onnxruntime
+import pytest
+
+from streamdiar import StreamdiarError
+from streamdiar.frontend import segmenter
+from streamdiar.frontend.features import log_mel
+from streamdiar.speakers.catalogue import WEIGHTS, load_speaker_model
+
+
+def whole_network(path, inputs):
+    session = onnxruntime.InferenceSession(path)
+    return session.run(None, {session.get_inputs()[0].name: inputs[None]})[0][0]
+
+
+def pooled_in_pieces(network, features):
+    pieces = network.frame_outputs(features).reshape(10, -1, network.channels)
+    return network.embed(network.statistics(pieces, np.ones(pieces.shape[:2], np.float32)).sum(0))
+
+
+def test_summed_segment_statistics_give_the_builtin_networks_embedding(demo):
+    features = log_mel(demo[0][16_000:64_000])[:240]
+    expected = whole_network(WEIGHTS / "builtin.onnx", features)
+    np.testing.assert_allclose(pooled_in_pieces(load_speaker_model("builtin", 1), features), expected, atol=1e-3)
+
+
+def test_summed_segment_statistics_give_campplus_embedding(demo, shared):
+    path, features = shared / "models" / "campplus.onnx", log_mel(demo[0][16_000:64_000])[:240]
+    kaldi = np.maximum(features, np.log(np.finfo(np.float32).eps))
+    expected = whole_network(path, kaldi - kaldi.mean(0))
+    found = pooled_in_pieces(load_speaker_model(str(path), 1), features)
+    assert np.linalg.norm(found - expected) < 0.02 * np.linalg.norm(expected)  # it pools the unbiased deviation
+
+
+def test_the_rebuilt_segmenter_agrees_with_the_downloaded_one(demo):
+    path = segmenter.SEGMENTATION.fetch()
+    samples = demo[0][48_000 : 48_000 + segmenter.FILTER_HISTORY + 76_800]
+    rebuilt = segmenter.Segmenter(path, 1)
+    found, expected = rebuilt.classify(samples, *rebuilt.filter(samples)), np.exp(whole_network(path, samples[None]))
+    assert len(set(expected.argmax(1))) >= 3  # silence and two voices
+    assert np.abs(found - expected).mean() < 0.01
+
+
+def test_a_json_file_beside_a_model_overrides_its_calibration(tmp_path):
+    (tmp_path / "own.onnx").write_bytes((WEIGHTS / "builtin.onnx").read_bytes())
+    (tmp_path / "own.json").write_text(json.dumps({"opening_cost": 12.5, "variance_floor": 1e-4}))
+    assert load_speaker_model(str(tmp_path / "own.onnx"), 1).opening_cost == 12.5
+    (tmp_path / "own.json").write_text('{"opening_cost": "high"}')
+    with pytest.raises(StreamdiarError, match='opening_cost cannot be "high"'):
+        load_speaker_model(str(tmp_path / "own.onnx"), 1)
+
+
+def test_a_network_of_another_kind_is_refused_by_name():
+    with pytest.raises(StreamdiarError, match="is not a speaker network"):
+        load_speaker_model(str(segmenter.SEGMENTATION.fetch()), 1)
+    with pytest.raises(StreamdiarError, match="not the ONNX export of segmentation-3.0"):
+        segmenter.Segmenter(WEIGHTS / "builtin.onnx", 1)
