@@ -1,6 +1,8 @@
 """Reading recordings, running streams and questioning their turns."""
 
+import multiprocessing
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -60,3 +62,9 @@ def talk_time(turns, start, end):
 
 def main_label(turns, start, end):
     return talk_time(turns, start, end).most_common(1)[0][0]
+
+
+def in_new_process(function, *arguments):
+    """Call a function where no model is loaded yet, and strings hash differently."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
