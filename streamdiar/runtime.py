@@ -10,6 +10,8 @@ from google.protobuf.message import DecodeError
 
 from streamdiar.errors import StreamdiarError
 
+ANSWER_SECONDS = 30
+
 
 @dataclass(frozen=True)
 class HubFile:
@@ -23,13 +25,19 @@ class HubFile:
 
     def fetch(self) -> Path:
         """The file's path in the hub's cache. The network is used only if it is missing or damaged."""
-        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+        from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
 
         cached = try_to_load_from_cache(self.repository, self.name, revision=self.revision)
         if isinstance(cached, str) and self._is_intact(cached):
             return Path(cached)
         try:
-            path = hf_hub_download(self.repository, self.name, revision=self.revision, force_download=bool(cached))
+            # With no network this fails at once, where the download would retry aloud for half a minute.
+            url = hf_hub_url(self.repository, self.name, revision=self.revision)
+            get_hf_file_metadata(url, token=False, timeout=ANSWER_SECONDS)
+            # The file is public, so a user's token is not sent: one that has expired would be refused.
+            path = hf_hub_download(
+                self.repository, self.name, revision=self.revision, force_download=bool(cached), token=False
+            )
         except Exception as error:  # the hub client passes on the errors of whichever HTTP library it uses
             raise self._failure(_root_cause(error)) from error
         if not self._is_intact(path):

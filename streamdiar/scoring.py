@@ -42,6 +42,7 @@ def score(
     """Errors under the best one-to-one pairing of speakers.
 
     Only `spans` are scored, if given. `collar` seconds on each side of every reference boundary are not.
+    The pairing is chosen on the scored time, as in pyannote.metrics; md-eval chooses it before collars and overlap go.
     """
     reference, hypothesis = ([turn for turn in turns if turn.duration > 0] for turns in (reference, hypothesis))
     true_spans, found_spans = (_spans((turn.start, turn.end) for turn in turns) for turns in (reference, hypothesis))

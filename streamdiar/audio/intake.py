@@ -48,7 +48,7 @@ class Intake:
             return
         audio = given.reshape(len(given), -1)
         if audio.shape[1] > MOST_CHANNELS:
-            raise StreamdiarError(f"{audio.shape[1]} channels is over {MOST_CHANNELS}; is the shape (samples, channels)?")
+            raise StreamdiarError(f"over {MOST_CHANNELS} channels: is the shape {given.shape} (samples, channels)?")
         if self.held and audio.shape[1] != self.held[0].shape[1]:
             raise StreamdiarError(f"the stream began with {self.held[0].shape[1]} channels, not {audio.shape[1]}")
         if not -LARGEST_SAMPLE <= float(audio.min()) <= float(audio.max()) <= LARGEST_SAMPLE:

@@ -3,7 +3,7 @@
 import queue
 import warnings
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
@@ -33,16 +33,16 @@ class Capture:
 
     def __init__(self, rate: int) -> None:
         self._rate = rate
-        self._blocks: queue.Queue[tuple[int, np.ndarray]] = queue.Queue(round(BACKLOG_SECONDS / BLOCK_SECONDS))
+        # Unlike Queue, a SimpleQueue can be put to by a signal handler. None ends the stream.
+        self._blocks: queue.SimpleQueue[tuple[int, np.ndarray] | None] = queue.SimpleQueue()
         self._position = 0  # samples since the start, lost ones included
         self._next_time: float | None = None
-        self._stopped = False
 
     def backlog(self) -> float:
         return self._blocks.qsize() * BLOCK_SECONDS
 
     def stop(self) -> None:
-        self._stopped = True
+        self._blocks.put(None)
 
     def receive(self, samples: np.ndarray, count: int, times: Any, status: Any) -> None:
         # Some host APIs give no capture time, and then the callback's own is the best that there is.
@@ -50,18 +50,13 @@ class Capture:
         if status.input_overflow and self._next_time is not None:
             self._position += max(1, round((time - self._next_time) * self._rate))
         self._next_time = time + count / self._rate
-        # After a stop, one more block may be needed to wake the reader.
-        if self._blocks.empty() or not (self._stopped or self._blocks.full()):
+        if self.backlog() < BACKLOG_SECONDS:
             self._blocks.put((self._position, samples.copy()))
         self._position += count
 
     def chunks(self) -> Iterator[np.ndarray]:
         delivered = 0
-        while not (self._stopped and self._blocks.empty()):
-            try:
-                position, samples = self._blocks.get(timeout=SILENT_DEVICE_SECONDS)
-            except queue.Empty:
-                raise StreamdiarError("the microphone has stopped sending audio; is it unplugged?") from None
+        for position, samples in iter(self._next_block, None):
             if lost := position - delivered:
                 at, seconds = delivered / self._rate, lost / self._rate
                 warnings.warn(f"microphone overflow at {at:.1f} s: {seconds:.2f} s of audio lost", stacklevel=1)
@@ -69,6 +64,13 @@ class Capture:
                     yield np.zeros((min(self._rate, lost - start), samples.shape[1]), samples.dtype)
             delivered = position + len(samples)
             yield samples
+
+    def _next_block(self) -> tuple[int, np.ndarray] | None:
+        # Two waits, because the first runs out when this process is suspended, though the device is well.
+        for _ in range(2):
+            with suppress(queue.Empty):
+                return self._blocks.get(timeout=SILENT_DEVICE_SECONDS / 2)
+        raise StreamdiarError("the microphone has stopped sending audio; is it unplugged?")
 
 
 def list_microphones() -> list[Device]:
@@ -84,7 +86,7 @@ def list_microphones() -> list[Device]:
 @contextmanager
 def open_microphone(wanted: str) -> Generator[Source]:
     """The microphone with this number or name, or the default one for "", at its own rate."""
-    sounddevice, device = _sounddevice(), _find(wanted)
+    device, sounddevice = _find(wanted), _sounddevice()
     capture = Capture(device.rate)
     try:
         with sounddevice.InputStream(

@@ -13,6 +13,7 @@ import numpy as np
 from streamdiar.errors import StreamdiarError
 
 CHUNK_SECONDS = 0.1
+LONGEST_PACKET_SECONDS = 10
 PIPE_READ_BYTES = 1 << 16
 ENCODINGS = {"s16le": "<i2", "s32le": "<i4", "f32le": "<f4"}
 
@@ -32,17 +33,17 @@ def open_file(path: Path) -> Generator[Source]:
     import av
 
     try:
-        # With the prefix and the list, neither an odd name nor a playlist can make FFmpeg open a connection.
-        container = av.open(f"file:{path}", options={"protocol_whitelist": "file"})
+        # With a Path and the list, neither an odd name nor a playlist can make FFmpeg open a connection.
+        container = av.open(path, options={"protocol_whitelist": "file"})
     except av.FFmpegError as error:
         cause = error.strerror if isinstance(error, OSError) else "it is not audio that can be decoded"
         raise StreamdiarError(f"cannot read {path}: {cause}") from error
 
     with container:
         stream = container.streams.best("audio")
-        if not isinstance(stream, av.AudioStream) or not stream.codec_context or not stream.rate:
+        if not isinstance(stream, av.AudioStream) or not stream.cctx or not stream.cctx.rate:
             raise StreamdiarError(f"cannot read {path}: it has no sound that can be decoded")
-        rate, layout = stream.rate, stream.layout
+        rate, layout = stream.cctx.rate, stream.cctx.layout
 
         def decode() -> Iterator[np.ndarray]:
             converter, form, samples, damaged = None, None, 0, False
@@ -51,8 +52,10 @@ def open_file(path: Path) -> Generator[Source]:
                     frames = packet.decode()
                 except av.InvalidDataError:
                     if not damaged:
-                        warnings.warn(f"{path} is damaged at {samples / rate:.1f} s; skipping that", stacklevel=1)
+                        warnings.warn(f"{path} is damaged at {samples / rate:.1f} s; that is left silent", stacklevel=1)
                     damaged = True
+                    seconds = min((packet.duration or 0) * (packet.time_base or 0), LONGEST_PACKET_SECONDS)
+                    yield np.zeros((round(seconds * rate), layout.nb_channels), np.float32)  # later times hold
                     continue
                 for frame in frames:
                     if form != (form := (frame.format.name, frame.layout.name, frame.rate)):
@@ -82,6 +85,8 @@ def read_pcm(pipe: io.BufferedIOBase, rate: int, channels: int, encoding: str) -
             whole = len(held) - len(held) % (dtype.itemsize * channels)
             yield np.frombuffer(held[:whole], dtype).reshape(-1, channels)
             held = held[whole:]
+        if held:
+            warnings.warn("the PCM ended inside a sample; are --encoding and --channels right?", stacklevel=1)
 
     return Source(rate, chunks())
 

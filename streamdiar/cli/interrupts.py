@@ -2,6 +2,7 @@
 
 import signal
 from collections.abc import Iterator
+from contextlib import suppress
 from types import FrameType
 from typing import Self
 
@@ -31,16 +32,16 @@ class Interruptible:
             signal.signal(number, handler)
 
     def __iter__(self) -> Iterator[np.ndarray]:
-        while self._source.stop or not self.interrupted:
-            try:
-                self._waiting = True
-                chunk = next(self._source.chunks, None)
-                self._waiting = False
-            except _StopWaiting:
-                return
-            if chunk is None:
-                return
-            yield chunk
+        with suppress(_StopWaiting):
+            while (chunk := self._wait_for_chunk()) is not None:
+                yield chunk
+
+    def _wait_for_chunk(self) -> np.ndarray | None:
+        try:
+            self._waiting = True
+            return None if self.interrupted and not self._source.stop else next(self._source.chunks, None)
+        finally:
+            self._waiting = False
 
     def _handle(self, _number: int, _frame: FrameType | None) -> None:
         if self.interrupted:

@@ -33,12 +33,12 @@ class _Version(argparse.Action):
 def main(argv: list[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
     os.environ.update(dict.fromkeys(BLAS_THREADS, "1"))  # the engine's matrices are too small to share out
-    warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
     try:
-        status: int = import_module(f"streamdiar.cli.{arguments.command}").run(arguments)
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+            status: int = import_module(f"streamdiar.cli.{arguments.command}").run(arguments)
         sys.stdout.flush()
     except BrokenPipeError:
-        _discard_output()
         return PIPE_CLOSED
     except (StreamdiarError, OSError) as error:
         say(describe(error))
@@ -46,12 +46,17 @@ def main(argv: list[str] | None = None) -> int:
     except KeyboardInterrupt:
         say("interrupted")
         return INTERRUPTED
+    finally:
+        _drop_unwritable_output()
     return status
 
 
-def _discard_output() -> None:
-    """Python flushes standard output as it exits, and would complain of the closed pipe a second time."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+def _drop_unwritable_output() -> None:
+    """Python flushes standard output as it exits, and would complain of a closed pipe or full disk a second time."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -11,6 +11,8 @@ import numpy as np
 from streamdiar.errors import StreamdiarError
 from streamdiar.formats.rttm import RttmWriter, field
 
+FLAC_CHANNELS = 8
+
 
 def unique_name(stem: str, taken: set[str], keep_files_in: Path | None) -> str:
     """`stem`, or `stem-2` and so on. `taken` grows; it ignores case, as the disks of macOS and Windows do."""
@@ -45,11 +47,11 @@ def audio_output(path: Path, rate: int) -> Generator[Callable[[np.ndarray], None
         files: list[soundfile.SoundFile] = []
 
         def append(samples: np.ndarray) -> None:
-            if not files:
-                files.append(stack.enter_context(soundfile.SoundFile(path, "x", rate, samples.shape[1], "PCM_24")))
-            files[0].write(samples)
+            try:
+                if not files:
+                    files.append(stack.enter_context(soundfile.SoundFile(path, "x", rate, samples.shape[1], "PCM_24")))
+                files[0].write(samples)
+            except soundfile.LibsndfileError as error:
+                raise StreamdiarError(f"cannot write {path}: {error.error_string}") from error
 
-        try:
-            yield append
-        except soundfile.LibsndfileError as error:
-            raise StreamdiarError(f"cannot write {path}: {error.error_string}") from error
+        yield append

@@ -8,7 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TypeVar
 
-from streamdiar.cli.messages import printable
+from streamdiar.cli.messages import printable, say
 from streamdiar.errors import StreamdiarError
 from streamdiar.formats.rttm import read_rttm, read_uem
 from streamdiar.scoring import Errors, score
@@ -23,7 +23,10 @@ def run(arguments: Namespace) -> int:
     references = _read(arguments.reference, ".rttm", read_rttm)
     hypotheses = _read(arguments.hypothesis, ".rttm", read_rttm)
     if len(references) == len(hypotheses) == 1 and not (arguments.reference.is_dir() or arguments.hypothesis.is_dir()):
-        hypotheses = dict(zip(references, hypotheses.values(), strict=True))  # two named files: the pairing is plain
+        [name], [(given_name, turns)] = references, hypotheses.items()  # two named files: the pairing is plain
+        if turns and given_name != name:
+            say(f"warning: scoring the recording {given_name} against the reference of {name}")
+        hypotheses = {name: turns}
     _require(references, hypotheses, f"{arguments.hypothesis} has no hypothesis")
     _require(hypotheses, references, f"{arguments.reference} has no reference")
     spans = {}

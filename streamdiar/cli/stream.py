@@ -3,8 +3,8 @@
 import io
 import sys
 from argparse import Namespace
-from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from collections.abc import Callable, Generator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, fields
 from functools import partial
 from pathlib import Path
@@ -16,10 +16,9 @@ from streamdiar.audio.sources import Source, open_file, paced, read_pcm
 from streamdiar.cli.interrupts import Interruptible
 from streamdiar.cli.main import FAILED, INTERRUPTED
 from streamdiar.cli.messages import say
-from streamdiar.cli.outputs import audio_output, rttm_output, unique_name
+from streamdiar.cli.outputs import FLAC_CHANNELS, audio_output, rttm_output, unique_name
 from streamdiar.errors import StreamdiarError
 from streamdiar.online.diarizer import Diarizer
-from streamdiar.online.models import load_models
 from streamdiar.settings import Settings
 from streamdiar.turns import Update
 
@@ -39,7 +38,7 @@ def run(arguments: Namespace) -> int:
     inputs = inputs or [_parse_input("mic", arguments)]
     if arguments.save_audio and (not arguments.out or all(item.path for item in inputs)):
         raise StreamdiarError("--save-audio needs --out, and a microphone or standard input to save")
-    load_models(settings)
+    Diarizer(settings=settings)  # loads the models, so that a fault in them comes before any input is opened
     if arguments.out:
         if arguments.out.is_file():
             raise StreamdiarError(f"--out names a folder, and {arguments.out} is a file")
@@ -69,7 +68,8 @@ def _stream(item: Input, name: str, settings: Settings, arguments: Namespace) ->
     """Run one input to its end, or until it is interrupted, and say whether it was."""
     with ExitStack() as stack:
         source = stack.enter_context(item.open())
-        diarizer = Diarizer(source.rate, settings)
+        with _blaming(item.path or name):
+            diarizer = Diarizer(source.rate, settings)
         if arguments.realtime and item.path:
             source = paced(source)
         chunks = stack.enter_context(Interruptible(source))
@@ -92,11 +92,8 @@ def _stream(item: Input, name: str, settings: Settings, arguments: Namespace) ->
             for chunk in chunks:
                 if timeline:
                     timeline.hear(chunk)
-                try:
-                    update = diarizer.push(chunk)
-                except StreamdiarError as error:
-                    raise StreamdiarError(f"{item.path or name}: {error}") from error
-                publish(update)
+                with _blaming(item.path or name):
+                    publish(diarizer.push(chunk))
                 if save_audio:
                     save_audio(chunk)
         except StreamdiarError:
@@ -106,15 +103,25 @@ def _stream(item: Input, name: str, settings: Settings, arguments: Namespace) ->
     return chunks.interrupted
 
 
+@contextmanager
+def _blaming(source: Path | str) -> Generator[None]:
+    """The engine does not know where its audio came from, and the user needs to."""
+    try:
+        yield
+    except StreamdiarError as error:
+        raise StreamdiarError(f"{source}: {error}") from error
+
+
 def _parse_input(text: str, arguments: Namespace) -> Input:
     if text == "mic" or text.startswith("mic:"):
         return Input("mic", partial(open_microphone, text.partition(":")[2]))
     if text != "-":
         return _file_input(Path(text))
-    if sys.stdin.isatty():
-        raise StreamdiarError("- reads raw PCM from a pipe, but standard input is a terminal")
-    if not 1 <= arguments.channels <= MOST_CHANNELS:
-        raise StreamdiarError(f"--channels must be from 1 to {MOST_CHANNELS}, not {arguments.channels}")
+    if not sys.stdin or sys.stdin.isatty():
+        raise StreamdiarError("- reads raw PCM from standard input, but nothing is piped into it")
+    most_channels = FLAC_CHANNELS if arguments.save_audio else MOST_CHANNELS
+    if not 1 <= arguments.channels <= most_channels:
+        raise StreamdiarError(f"--channels must be from 1 to {most_channels}, not {arguments.channels}")
     source = read_pcm(cast(io.BufferedIOBase, sys.stdin.buffer), arguments.rate, arguments.channels, arguments.encoding)
     return Input("stdin", partial(nullcontext, source))
 

@@ -62,8 +62,8 @@ class Timeline:
             row.turns[-1:] = join_turns([*row.turns[-1:], turn])
             row.seconds += turn.duration
         for alias in update.aliases:
-            if alias.speaker in self._rows and alias.same_as in self._rows:
-                gone, kept = self._rows.pop(alias.speaker), self._rows[alias.same_as]
+            if gone := self._rows.pop(alias.speaker, None):
+                kept = self._rows.setdefault(alias.same_as, _Row(gone.colour))
                 kept.turns = sorted(kept.turns + gone.turns, key=lambda turn: turn.end)
                 kept.seconds += gone.seconds
         self._pending, now = update.pending, time.monotonic()
@@ -143,8 +143,10 @@ class Timeline:
 
 @contextmanager
 def live_timeline(name: str, source: Source) -> Generator[Timeline]:
-    timeline, console = Timeline(name, source), Console(stderr=sys.stderr.isatty())
-    with Live(timeline, console=console, auto_refresh=False, redirect_stdout=False) as timeline.live:
+    timeline, on_stderr = Timeline(name, source), sys.stderr.isatty()
+    console = Console(stderr=on_stderr)
+    live = Live(timeline, console=console, auto_refresh=False, redirect_stdout=False, redirect_stderr=on_stderr)
+    with live as timeline.live:
         try:
             yield timeline
         finally:
@@ -161,10 +163,10 @@ def _covered(turns: Iterable[Turn], cell_seconds: float, first: int, cells: int)
 
 def _axis(cell_seconds: float, first: int, cells: int) -> str:
     spacing = next((seconds for seconds in TICK_SECONDS if seconds / cell_seconds >= 10), round(12 * cell_seconds))
-    axis = ""
-    for tick in range(math.ceil(first * cell_seconds / spacing) * spacing, int((first + cells) * cell_seconds), spacing):
+    axis, start, end = "", first * cell_seconds, (first + cells) * cell_seconds
+    for tick in range(math.ceil(start / spacing) * spacing, int(end), spacing):
         extended = axis.ljust(int(tick / cell_seconds) - first) + f"╵{_clock(tick)}"
-        axis = extended if len(extended) <= cells + 4 else axis
+        axis = extended if len(extended) <= cells + 2 else axis  # the terminal's echo of ^C must not wrap
     return axis
 
 

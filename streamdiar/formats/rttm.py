@@ -5,11 +5,13 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
+from unicodedata import normalize
 
 from streamdiar.errors import StreamdiarError
 from streamdiar.turns import Turn, Update, join_turns
 
 LONGEST_HELD_SECONDS = 4.0
+LATEST_SECONDS = 1e10  # admits Unix times; far beyond it, floats lose the milliseconds
 OTHER_RTTM_TYPES = frozenset(
     ["SPKR-INFO", "SEGMENT", "NOSCORE", "NO_RT_METADATA", "LEXEME", "NON-LEX", "NON-SPEECH"]
     + ["FILLER", "EDIT", "IP", "SU", "CB", "A/P"]
@@ -18,7 +20,7 @@ OTHER_RTTM_TYPES = frozenset(
 
 def field(text: str) -> str:
     """A name as one RTTM field, which cannot hold white space."""
-    return re.sub(r"\s", "_", text)
+    return re.sub(r"\s", "_", normalize("NFC", text))  # macOS spells a file's accents as separate characters
 
 
 def rttm_line(recording: str, turn: Turn) -> str:
@@ -61,7 +63,7 @@ def read_rttm(path: Path) -> dict[str, list[Turn]]:
         if fields[0].upper() != "SPEAKER":
             raise StreamdiarError(f"{place}: an RTTM line begins with SPEAKER, not {fields[0][:40]!r}")
         if not 8 <= len(fields) <= 10:
-            raise StreamdiarError(f"{place}: an RTTM line has 10 fields, and this has {len(fields)}")
+            raise StreamdiarError(f"{place}: an RTTM line has 10 fields (no spaces in names); this has {len(fields)}")
         if len(fields) > 8 and not re.fullmatch(r"<NA>|[-+.\deE]+\??", fields[8], re.IGNORECASE):
             raise StreamdiarError(f"{place}: {fields[8]!r} is no confidence; does the speaker's name hold a space?")
         start, duration = _seconds(fields[3], place), _seconds(fields[4], place)
@@ -86,7 +88,7 @@ def _rows(path: Path) -> Iterator[tuple[str, list[str]]]:
     try:
         with path.open(encoding="utf-8-sig") as file:
             for number, line in enumerate(file, 1):
-                fields = line.lstrip("\ufeff").split()  # files joined with cat keep their byte-order marks
+                fields = normalize("NFC", line).lstrip("\ufeff").split()  # cat keeps each file's byte-order mark
                 if fields and not fields[0].startswith((";", "#")):
                     yield f"{path}, line {number}", fields
     except UnicodeDecodeError as error:
@@ -98,6 +100,6 @@ def _seconds(text: str, place: str) -> float:
         seconds = float(text)
     except ValueError:
         seconds = math.nan
-    if not 0 <= seconds < math.inf:
+    if not 0 <= seconds < LATEST_SECONDS:
         raise StreamdiarError(f"{place}: {text[:40]!r} is not a time in seconds, such as 12.5")
     return seconds

@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+
+from streamdiar import StreamdiarError
+from streamdiar.audio.intake import Intake
+from streamdiar.audio.ring import Ring
+
+RATE, BLOCK = 16_000, 3840
+INNER = slice(200, RATE - 200)
+
+
+def tone(rate, hertz=1000):
+    return 0.5 * np.sin(2 * np.pi * hertz * np.arange(rate) / rate)
+
+
+def taken_in(samples, rate=RATE, cuts=()):
+    intake, blocks = Intake(rate, BLOCK), []
+    for piece in np.split(samples, cuts):
+        intake.add(piece)
+        blocks += intake.blocks()
+    return np.concatenate([*blocks, *intake.blocks(flush=True)])
+
+
+@pytest.mark.parametrize("rate", [8000, 11_025, 16_000, 22_050, 44_100, 48_000, 96_000])
+def test_a_tone_keeps_its_phase_across_blocks_at_any_usual_rate(rate):
+    np.testing.assert_allclose(taken_in(tone(rate), rate)[INNER], tone(RATE)[INNER], atol=2e-3)
+
+
+def test_sound_above_the_band_does_not_alias_into_it():
+    assert np.abs(taken_in(tone(48_000, 11_000), 48_000)[INNER]).max() < 1e-3
+
+
+@pytest.mark.parametrize("rate", [16_000, 44_100, 12_345])
+def test_how_the_audio_is_cut_changes_no_sample(rate):
+    random = np.random.default_rng(0)
+    samples = random.normal(0, 0.1, (2 * rate, 2))
+    cuts = np.sort(random.integers(0, len(samples), 40))
+    np.testing.assert_array_equal(taken_in(samples, rate, cuts), taken_in(samples, rate))
+
+
+@pytest.mark.parametrize(("kind", "scale", "zero"), [("i2", 2**15, 0), ("i4", 2**31, 0), ("u1", 128, 128)])
+def test_integers_are_scaled_by_their_width(kind, scale, zero):
+    samples = (tone(RATE) * scale + zero).round().astype(kind)
+    np.testing.assert_allclose(taken_in(samples)[INNER], tone(RATE)[INNER], atol=0.01)
+
+
+def test_a_channel_wired_backwards_does_not_cancel_the_other():
+    mixed = taken_in(np.stack([tone(RATE), -tone(RATE)], 1))
+    np.testing.assert_allclose(mixed[INNER], tone(RATE)[INNER], atol=2e-3)
+
+
+def test_the_callers_buffer_may_be_reused():
+    intake, buffer = Intake(RATE, BLOCK), tone(RATE).astype(np.float32)
+    intake.add(buffer)
+    buffer[:] = 0
+    assert next(intake.blocks()).max() > 0.4
+
+
+@pytest.mark.parametrize(
+    ("samples", "cause"),
+    [
+        ([0, np.nan], "1.00 s is NaN"),
+        ([np.inf], "infinite"),
+        (b"\0\0", "must be numbers"),
+        (np.zeros((2, 1000)), "shape"),
+        (np.zeros((10, 2)), "began with 1"),
+    ],
+)
+def test_refused_samples_leave_the_stream_as_it_was(samples, cause):
+    intake = Intake(RATE, BLOCK)
+    intake.add(tone(RATE))
+    with pytest.raises(StreamdiarError, match=cause):
+        intake.add(samples)
+    np.testing.assert_array_equal(np.concatenate(list(intake.blocks(flush=True))), taken_in(tone(RATE)))
+
+
+@pytest.mark.parametrize("rate", [0, 44.1, 16_000.5, float("nan"), "16000", 10**7])
+def test_an_impossible_rate_is_refused(rate):
+    with pytest.raises(StreamdiarError, match="sample rate"):
+        Intake(rate, BLOCK)
+
+
+def test_a_ring_gives_the_latest_rows_in_order_with_zeros_before_the_start():
+    ring, everything = Ring.of_shape(5), np.zeros(5)
+    for count in (2, 0, 4, 5, 3, 1):
+        rows = len(everything) + np.arange(count)
+        ring.append(rows)
+        everything = np.append(everything, rows)
+        np.testing.assert_array_equal(ring.last(5), everything[-5:])
