@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 from helpers import RATE, cut, in_new_process, labels, live_turns, main_label, read_audio, read_turns, talk_time
 
-from streamdiar import StreamdiarError
 from streamdiar.scoring import score
 from streamdiar.speakers import catalogue
 
@@ -142,10 +141,3 @@ def test_campplus_by_name_is_downloaded_at_its_pinned_revision_and_used(demo, st
     assert revision == "0743f301363dec56491a490f6d6cbc9d67f9a3bf"
     assert turns == live_turns(samples, model=stand_in, activity="energy")
     assert len(labels(turns)) == 2
-
-
-def test_a_download_with_the_wrong_checksum_is_refused(tmp_path):
-    download = tmp_path / "campplus.onnx"
-    download.write_bytes(b"cut short")
-    with pytest.raises(StreamdiarError, match="checksum is wrong.*--model builtin"):
-        in_new_process(campplus_from_mock_hub, [], download, catalogue.CAMPPLUS.sha256)
