@@ -128,6 +128,8 @@ def test_campplus_given_by_path_tells_two_people_apart(voices, stand_in):
 
 def campplus_from_mock_hub(samples, download, checksum):
     with (
+        mock.patch("socket.socket.connect", side_effect=AssertionError("a call to the hub is not mocked")),
+        mock.patch("huggingface_hub.get_hf_file_metadata"),
         mock.patch("huggingface_hub.try_to_load_from_cache", return_value=None),
         mock.patch("huggingface_hub.hf_hub_download", return_value=str(download)) as hub,
         mock.patch.object(catalogue, "CAMPPLUS", replace(catalogue.CAMPPLUS, sha256=checksum)),
