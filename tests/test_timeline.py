@@ -49,6 +49,10 @@ def test_no_line_wraps_at_any_width(width):
     assert max(map(cell_len, lines)) <= width
 
 
+def test_a_narrow_terminal_still_shows_what_is_pending():
+    assert "█░░░" in drawn(timeline_of(TWO), 36)[2]
+
+
 def test_a_short_terminal_shows_the_latest_speakers_and_the_summary_shows_all():
     timeline = timeline_of(Update(tuple(Turn(n, n + 1, f"speaker{n}") for n in range(20)), (), 20))
     assert [line.split()[0] for line in drawn(timeline, height=6)[1:-1]] == ["speaker17", "speaker18", "speaker19"]

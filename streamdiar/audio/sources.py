@@ -58,7 +58,8 @@ def open_file(path: Path) -> Generator[Source]:
                     yield np.zeros((round(seconds * rate), layout.nb_channels), np.float32)  # later times hold
                     continue
                 for frame in frames:
-                    if form != (form := (frame.format.name, frame.layout.name, frame.rate)):
+                    earlier_form, form = form, (frame.format.name, frame.layout.name, frame.rate)
+                    if converter is None or form != earlier_form:
                         converter = av.AudioResampler("flt", layout, rate)
                     for converted in converter.resample(frame):
                         samples += converted.samples

@@ -123,7 +123,7 @@ def _parse_input(text: str, arguments: Namespace) -> Input:
     if not 1 <= arguments.channels <= most_channels:
         raise StreamdiarError(f"--channels must be from 1 to {most_channels}, not {arguments.channels}")
     source = read_pcm(cast(io.BufferedIOBase, sys.stdin.buffer), arguments.rate, arguments.channels, arguments.encoding)
-    return Input("stdin", partial(nullcontext, source))
+    return Input("stdin", lambda: nullcontext(source))
 
 
 def _file_input(path: Path) -> Input:

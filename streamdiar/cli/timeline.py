@@ -20,7 +20,7 @@ from streamdiar.turns import Turn, Update, join_turns
 COLOURS = ("deep_sky_blue1", "dark_orange", "green3", "orchid", "gold3", "red1", "dark_cyan", "medium_purple")
 REDRAW_SECONDS = 0.1
 LIVE_SECONDS = 30
-LEAST_CELL_SECONDS = 0.25
+LEAST_CELL_SECONDS, MOST_CELL_SECONDS = 0.25, 0.5  # coarser cells would hide pending labels
 TICK_SECONDS = (5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600)
 METER_CELLS = 10
 METER_RANGE_DB = 60
@@ -42,7 +42,7 @@ class Timeline:
         self._name, self._source = printable(name), source
         self._rows: dict[str, _Row] = {}
         self._pending: tuple[Turn, ...] = ()
-        self._latest = np.zeros((1, 1))
+        self._latest: np.ndarray = np.zeros((1, 1))
         self._samples = self._colours_used = 0
         self._heard_at = self._drawn_at = self._lag = 0.0
         self.live: Live | None = None
@@ -89,7 +89,7 @@ class Timeline:
         if self.finished:
             cell_seconds, first = max(now, 1) / cells, 0
         else:
-            cell_seconds = max(LIVE_SECONDS / cells, LEAST_CELL_SECONDS)
+            cell_seconds = min(max(LIVE_SECONDS / cells, LEAST_CELL_SECONDS), MOST_CELL_SECONDS)
             first = max(0, math.ceil(now / cell_seconds) - cells)
 
         for speaker, row in rows.items():
