@@ -46,7 +46,7 @@ def open_file(path: Path) -> Generator[Source]:
         rate, layout = stream.cctx.rate, stream.cctx.layout
 
         def decode() -> Iterator[np.ndarray]:
-            converter, form, samples, damaged = None, None, 0, False
+            converter, form, samples, damaged = None, ("", "", 0), 0, False
             for packet in container.demux(stream):
                 try:
                     frames = packet.decode()
