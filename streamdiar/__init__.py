@@ -4,17 +4,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from streamdiar.errors import StreamdiarError
+from streamdiar.result import Diarization
 from streamdiar.settings import Settings
 from streamdiar.turns import Alias, Attribution, Turn, Update, join_turns
 
 if TYPE_CHECKING:
+    from streamdiar.offline.recording import diarize
     from streamdiar.online.diarizer import Diarizer
 
-__all__ = ["Alias", "Attribution", "Diarizer", "Settings", "StreamdiarError", "Turn", "Update", "join_turns"]
+__all__ = ["Alias", "Attribution", "Diarization", "Diarizer", "Settings", "StreamdiarError", "Turn", "Update", "diarize", "join_turns"]
+_LAZY = {"Diarizer": "streamdiar.online.diarizer", "diarize": "streamdiar.offline.recording"}
 
 
 def __getattr__(name: str) -> Any:
     # numpy and onnxruntime load on first use: `--help` stays quick, and `--threads` can still reach BLAS.
-    if name == "Diarizer":
-        return import_module("streamdiar.online.diarizer").Diarizer
+    if name in _LAZY:
+        return getattr(import_module(_LAZY[name]), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

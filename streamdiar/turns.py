@@ -1,5 +1,6 @@
 """What diarization gives back. Times are seconds from the start of the stream."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -37,6 +38,10 @@ class Update:
     final_until: float
     """No label before this time will change."""
     aliases: tuple[Alias, ...] = ()
+    changes: tuple[float, ...] = ()
+    """Newly detected speaker changes, when BIC is at work."""
+    fallback: bool = False
+    """Whether BIC is standing in for the full engine, which the machine could not keep up with."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +50,15 @@ class Attribution:
 
     speaker: str | None
     is_final: bool
+
+
+def anonymous(label: int) -> str:
+    """What a speaker with no name is called. Labels count from 0."""
+    return f"speaker{label + 1}"
+
+
+def is_anonymous(speaker: str) -> bool:
+    return bool(re.fullmatch(r"speaker\d+(-\d+)?", speaker))
 
 
 def join_turns(pieces: Iterable[Turn]) -> list[Turn]:

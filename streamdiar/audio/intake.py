@@ -1,6 +1,6 @@
 """From whatever a caller pushes to blocks of mono 16 kHz audio that do not depend on how it was cut up."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from numbers import Real
 
@@ -73,6 +73,13 @@ class Intake:
             if not self.has_block(flush=flush):
                 self.held = [self.held[0].copy()]  # let go of a long recording
             yield block[LEAD_SAMPLES : LEAD_SAMPLES + self.block_samples]
+
+    def read(self, chunks: Iterable[ArrayLike]) -> Iterator[np.ndarray]:
+        """The blocks of a whole recording."""
+        for chunk in chunks:
+            self.add(chunk)
+            yield from self.blocks()
+        yield from self.blocks(flush=True)
 
     def has_block(self, *, flush: bool) -> bool:
         if flush:

@@ -1,5 +1,6 @@
 """One VB-HMM over a whole recording, started by agglomerative clustering."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -7,12 +8,16 @@ from scipy import sparse
 
 from streamdiar.inference import clustering, vbhmm
 from streamdiar.inference.clustering import CountPrior, one_hot
+from streamdiar.inference.decisions import choose_speakers, make_turns
 from streamdiar.inference.evidence import Evidence
+from streamdiar.models import load_models, load_voices
 from streamdiar.offline.grouping import cluster
-from streamdiar.offline.pages import Page
+from streamdiar.frontend.pages import Page, read_pages
 from streamdiar.settings import Settings
 from streamdiar.speakers.model import SpeakerModel
 from streamdiar.speakers.observer import Observer
+from streamdiar.speakers.voices import Voices
+from streamdiar.turns import Turn, anonymous
 
 PIECE_SEGMENTS = 8
 ROUNDS = 3
@@ -21,6 +26,29 @@ START_COST = 0.0
 END_COST = 0.0
 PAGE_COST = 0.0
 RESPLIT = 1
+
+
+def label(blocks: Iterable[np.ndarray], settings: Settings) -> Iterator[Turn]:
+    (detector, model), voices = load_models(settings), load_voices(settings)
+    return label_pages(list(read_pages(blocks, detector, model, settings)), model, voices, settings)
+
+
+def label_pages(pages: list[Page], model: SpeakerModel, voices: Voices | None, settings: Settings) -> Iterator[Turn]:
+    if not pages:
+        return
+    fit, length = infer(pages, model, settings), settings.timing.segment
+    count = fit.posteriors.shape[1]
+    names = voices.recognise(model, fit.evidence.summed(fit.posteriors), [None] * count) if voices else [None] * count
+    numbers: dict[int, int] = {}
+    for page, posteriors in zip(pages, np.split(fit.posteriors, np.cumsum(list(map(len, pages)))), strict=False):
+        segments = page.outline
+        speakers = choose_speakers(posteriors, segments.position, segments.active)
+        frames = segments.position[:, None] * length + np.arange(length)
+        for speaker in speakers[np.argsort(frames[:, 0] + segments.active.argmax(1), kind="stable")].tolist():
+            if not names[speaker]:
+                numbers.setdefault(speaker, len(numbers))
+        confidence = posteriors[np.arange(len(page)), speakers]
+        yield from make_turns(segments.active, frames, speakers, confidence, lambda s: names[s] or anonymous(numbers[s]))
 
 
 def infer(pages: list[Page], model: SpeakerModel, settings: Settings) -> vbhmm.Fit:

@@ -11,7 +11,7 @@ from streamdiar.clock import FRAME_RATE, FRAME_SAMPLES, SAMPLE_RATE
 from streamdiar.errors import StreamdiarError
 from streamdiar.frontend.features import Framer, log_bands
 from streamdiar.frontend.pipeline import FrontEnd
-from streamdiar.models import load_models
+from streamdiar.models import load_models, load_voices
 from streamdiar.online.tracker import Tracker
 from streamdiar.settings import Settings
 from streamdiar.turns import Alias, Attribution, Turn, Update
@@ -44,6 +44,7 @@ class Diarizer:
         self.settings = settings = Settings.for_mode("live", settings, overrides)
         intake = Intake(sample_rate, settings.timing.step * FRAME_SAMPLES)
         self._detector, self._model = load_models(settings)
+        self._voices = load_voices(settings)
         front_end = FrontEnd.start(self._detector, self._model, settings.timing)
         self.state = StreamState(intake, Framer(), front_end, Tracker.start(self._model, settings))
 
@@ -90,7 +91,7 @@ class Diarizer:
             segments = state.front_end.segments(self.settings.timing.window, self._model, self.settings)
             is_last = flush and not intake.has_block(flush=True)
             end = intake.received * FRAME_RATE // intake.rate if is_last else None
-            update = state.tracker.step(segments, self._model, self.settings, end)
+            update = state.tracker.step(segments, self._model, self._voices, self.settings, end)
             final += update.final
             aliases += update.aliases
             state.pending, state.final_until = update.pending, update.final_until

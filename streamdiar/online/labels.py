@@ -11,10 +11,6 @@ NO_LABEL = -1
 GHOST_SECONDS = 3.0
 
 
-def label_name(label: int) -> str:
-    return f"speaker{label + 1}"
-
-
 class Matching:
     """Pairs this step's speakers with the labels under which most of their speech went out."""
 

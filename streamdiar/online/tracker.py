@@ -10,12 +10,15 @@ from streamdiar.frontend.activity import VOICES
 from streamdiar.frontend.segments import Segments
 from streamdiar.inference.decisions import choose_speakers, make_turns
 from streamdiar.inference.evidence import Evidence
+from streamdiar.inference.vbhmm import Fit
 from streamdiar.online import window
-from streamdiar.online.labels import NO_LABEL, Labels, Matching, label_name
+from streamdiar.online.labels import NO_LABEL, Labels, Matching
 from streamdiar.online.memory import Memory
+from streamdiar.online.names import Names
 from streamdiar.settings import Settings
 from streamdiar.speakers.model import SpeakerModel
-from streamdiar.turns import Alias, Turn, Update
+from streamdiar.speakers.voices import Voices
+from streamdiar.turns import Alias, Update, anonymous
 
 ALIAS_PATIENCE_FRAMES = 20 * FRAME_RATE
 
@@ -26,6 +29,7 @@ class Tracker:
     speaker: np.ndarray  # (VOICES, window segments), as last inferred
     label: np.ndarray  # (VOICES, window segments), as given out
     labels: Labels = field(default_factory=Labels)
+    names: Names = field(default_factory=Names)
     frames: int = 0  # heard so far
     final_frames: int = 0
 
@@ -34,7 +38,9 @@ class Tracker:
         shape = VOICES, settings.timing.window // settings.timing.segment
         return cls(Memory.empty(model.evidence_size), np.full(shape, window.UNDECIDED), np.full(shape, NO_LABEL))
 
-    def step(self, segments: Segments, model: SpeakerModel, settings: Settings, end: int | None = None) -> Update:
+    def step(
+        self, segments: Segments, model: SpeakerModel, voices: Voices | None, settings: Settings, end: int | None
+    ) -> Update:
         """Label a window that has moved on by one step. `end` is the stream's last frame, once it has ended."""
         self.frames += settings.timing.step
         final_from = self.final_frames
@@ -70,22 +76,31 @@ class Tracker:
         self.label[segments.voice[given], segments.position[given]] = labels[given]
         self.labels.count = max(self.labels.count, int(labels[given].max(initial=NO_LABEL)) + 1)
         aliases = self._apply_aliases(matching, ALIAS_PATIENCE_FRAMES if end is None else 0)
+        if voices:
+            names = self._recognise(fit, matching.label_of, model, voices)
+            aliases += self.names.update(names, set(labels[given].tolist()), self.frames, is_last=end is not None)
         self._remember(segments, fit.evidence.rows(slice(remembered, None)), settings)
         self.memory.shrink_to(settings.memory, model.voices)
         self._slide(settings)
         return Update(
-            make_turns(final, frames, labels, confidence, label_name),
-            make_turns(pending, frames, labels, confidence, label_name),
+            make_turns(final, frames, labels, confidence, self.names),
+            make_turns(pending, frames, labels, confidence, self.names),
             self.final_frames / FRAME_RATE,
-            aliases,
+            tuple(aliases),
         )
 
-    def _apply_aliases(self, matching: Matching, patience: int) -> tuple[Alias, ...]:
+    def _recognise(self, fit: Fit, label_of: np.ndarray, model: SpeakerModel, voices: Voices) -> dict[int, str]:
+        labels = label_of.tolist()
+        held = [self.names.given.get(label) for label in labels]
+        names = voices.recognise(model, fit.evidence.summed(fit.posteriors), held)
+        return {label: name for label, name in zip(labels, names, strict=True) if name and label != NO_LABEL}
+
+    def _apply_aliases(self, matching: Matching, patience: int) -> list[Alias]:
         heirs = self.labels.aliases(matching, self.frames, patience)
         for label, heir in heirs.items():
             self.label[self.label == label] = heir
             self.memory.label[self.memory.label == label] = heir
-        return tuple(Alias(label_name(label), label_name(heir)) for label, heir in heirs.items())
+        return [Alias(anonymous(label), self.names(heir)) for label, heir in heirs.items()]
 
     def _remember(self, segments: Segments, evidence: Evidence, settings: Settings) -> None:
         """Move the segments that are about to leave the window into the memory."""
