@@ -12,7 +12,18 @@ if TYPE_CHECKING:
     from streamdiar.offline.recording import diarize
     from streamdiar.online.diarizer import Diarizer
 
-__all__ = ["Alias", "Attribution", "Diarization", "Diarizer", "Settings", "StreamdiarError", "Turn", "Update", "diarize", "join_turns"]
+__all__ = [
+    "Alias",
+    "Attribution",
+    "Diarization",
+    "Diarizer",
+    "Settings",
+    "StreamdiarError",
+    "Turn",
+    "Update",
+    "diarize",
+    "join_turns",
+]
 _LAZY = {"Diarizer": "streamdiar.online.diarizer", "diarize": "streamdiar.offline.recording"}
 
 

@@ -19,14 +19,16 @@ _speaker_model = lru_cache(MODELS_KEPT)(load_speaker_model)
 
 
 @lru_cache(MODELS_KEPT)
-def _neural_activity(path: str | os.PathLike[str] | None, threads: int) -> NeuralActivity:
+def _neural_activity(path: str | None, threads: int) -> NeuralActivity:
     return NeuralActivity(Segmenter(SEGMENTATION.fetch() if path is None else Path(path), threads))
 
 
 def load_detector(settings: Settings) -> Detector:
     if settings.activity == "energy":
         return EnergyActivity()
-    return _neural_activity(settings.activity_model, settings.threads)
+    return _neural_activity(
+        None if settings.activity_model is None else os.fspath(settings.activity_model), settings.threads
+    )
 
 
 def load_models(settings: Settings) -> tuple[Detector, SpeakerModel]:

@@ -60,7 +60,7 @@ class Settings:
     look_ahead: float = _number(4.0, 0, 30, "most audio after a label that is waited for", mode="live")
     weights: str = _choice("poisson", "poisson triangle", "shape of the weights on neighbours", methods=VBHMM)
     reach: int = _number(
-        None, 0, 100, "neighbours on each side that enhance a segment (ΔM)", int, usual="5, or 10 with ivector"
+        None, 0, 100, "neighbours on each side that enhance a segment (ΔM)", int, usual="2, or 10 with ivector"
     )
     change_rate: float = _number(0.1, 0, 10, "speaker changes for each segment, in Poisson weights (λ)", methods=VBHMM)
     iterations: int = _number(2, 1, 50, "VB iterations in each step or round", int, methods=VBHMM)
@@ -77,7 +77,7 @@ class Settings:
             "latency": 0.5 if self.method == "bic" else 2.0,
             "activity": "neural" if self.method == "vbhmm" or self.activity_model else "energy",
             "segment": 0.3 if self.uses_ivectors else 0.24,
-            "reach": 10 if self.uses_ivectors else 5,
+            "reach": 10 if self.uses_ivectors else 2,
         }
         if self.segment is None and self._waiting_frames(self.latency or usual["latency"]) < 30:
             usual["segment"] = 0.12

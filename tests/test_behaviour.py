@@ -24,7 +24,7 @@ def solo_speech(samples, turns):
     return sorted((samples[mask & alone] for mask in speaking.values()), key=len, reverse=True)
 
 
-@pytest.fixture(scope="module", params=["synthetic", "near4_0", "show5_5"])
+@pytest.fixture(scope="module", params=["synthetic", "near4_1", "show5_5"])
 def voices(request, demo):
     if request.param == "synthetic":
         return solo_speech(*demo)
@@ -68,9 +68,10 @@ def test_someone_who_returns_after_minutes_keeps_their_label(voices):
 
 
 def test_one_person_alone_stays_one(voices):
-    turns = live_turns(scene(voices, (0, 60)))
+    audio = voices[0][: 60 * RATE]  # not looped: identical sentences would cluster as no real speech does
+    turns = live_turns(audio)
     assert len(labels(turns)) == 1
-    assert talk_time(turns, 0, 60).total() > 45
+    assert talk_time(turns, 0, 60).total() > 0.75 * len(audio) / RATE
 
 
 @pytest.mark.parametrize("limit", ["max_speakers", "speakers"])

@@ -14,6 +14,7 @@ HISTORY_FRAMES = 800
 FLOOR_SMOOTHING_FRAMES = 4
 FLOOR_QUANTILE = 0.07
 DYNAMIC_RANGE = 1e-3  # sounds this far below the loudest are background, however clean the silence between them
+DIGITAL_SILENCE = 1e-8
 SMOOTHING_FRAMES = 21
 ENERGY_THRESHOLD_DB = 9.0
 ENTROPY_DB = 6.0  # what one nat of spectral structure is worth
@@ -47,6 +48,8 @@ class EnergyActivity:
 
 def _noise_floor(history: np.ndarray) -> np.ndarray:
     """A low quantile of each sub-band's recent power: even a fast talker pauses."""
-    power = history.reshape(-1, FLOOR_SMOOTHING_FRAMES, SUB_BANDS).mean(1)
+    power = history[len(history) % FLOOR_SMOOTHING_FRAMES :].reshape(-1, FLOOR_SMOOTHING_FRAMES, SUB_BANDS).mean(1)
+    level = power.sum(1)
+    power = power[level >= DIGITAL_SILENCE * level.max()]  # a muted microphone says nothing about the room
     rank = int(FLOOR_QUANTILE * len(power))
-    return np.maximum(np.partition(power, rank, 0)[rank], DYNAMIC_RANGE * power.mean(1).max() / SUB_BANDS)
+    return np.maximum(np.partition(power, rank, 0)[rank], DYNAMIC_RANGE * level.max() / SUB_BANDS**2)

@@ -39,7 +39,9 @@ def offline_timing(settings: Settings) -> Timing:
     return Timing(segment, step, ahead, (PAGE_STEPS + 1) * step + ahead, ahead)
 
 
-def read_pages(blocks: Iterable[np.ndarray], detector: Detector, encoder: Encoder, settings: Settings) -> Iterator[Page]:
+def read_pages(
+    blocks: Iterable[np.ndarray], detector: Detector, encoder: Encoder, settings: Settings
+) -> Iterator[Page]:
     """Pages with any speech, from blocks of one offline step."""
     timing, framer = offline_timing(settings), Framer()
     front_end, done = FrontEnd.start(detector, encoder, timing), 0

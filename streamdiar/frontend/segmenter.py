@@ -62,15 +62,15 @@ class Segmenter:
 
 
 def _split_after_filters(network: onnx.ModelProto, filters: str, next_node: onnx.NodeProto) -> None:
-    node, triples = helper.make_node, {"kernel_shape": [3], "strides": [3]}
+    node = helper.make_node
     next_node.input[0] = "magnitude"
     nodes = [
         node("Conv", ["samples", filters], ["filtered"], strides=[FILTER_STRIDE]),
         node("Constant", [], ["half"], value_float=0.5),
         node("Mul", ["filtered", "half"], ["halved"]),
         node("Neg", ["halved"], ["negated"]),
-        node("MaxPool", ["halved"], ["high"], **triples),
-        node("MaxPool", ["negated"], ["minus_low"], **triples),
+        node("MaxPool", ["halved"], ["high"], kernel_shape=[3], strides=[3]),
+        node("MaxPool", ["negated"], ["minus_low"], kernel_shape=[3], strides=[3]),
         node("Sub", ["high", "minus_low"], ["middles"]),
         node("Add", ["high", "minus_low"], ["half_ranges"]),
         node("Transpose", ["middles"], ["middle_out"], perm=[0, 2, 1]),

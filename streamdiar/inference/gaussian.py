@@ -61,7 +61,10 @@ class GaussianModel:
     def log_emissions(self, evidence: Evidence, speakers: Speakers) -> np.ndarray:
         """Eq. 5."""
         second_moment = np.einsum("sd,sd->s", speakers.mean, speakers.mean) + speakers.variance
-        return self.dimensions * (evidence.moment @ speakers.mean.T.astype(evidence.moment.dtype) - 0.5 * evidence.weight[:, None] * second_moment)
+        return self.dimensions * (
+            evidence.moment @ speakers.mean.T.astype(evidence.moment.dtype)
+            - 0.5 * evidence.weight[:, None] * second_moment
+        )
 
     def divergence(self, speakers: Speakers, centre: np.ndarray) -> float:
         ratio = speakers.variance / self.speaker_variance

@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
+from streamdiar.frontend.pages import Page, read_pages
 from streamdiar.inference import clustering, vbhmm
 from streamdiar.inference.clustering import CountPrior, one_hot
 from streamdiar.inference.decisions import choose_speakers, make_turns
 from streamdiar.inference.evidence import Evidence
 from streamdiar.models import load_models, load_voices
 from streamdiar.offline.grouping import cluster
-from streamdiar.frontend.pages import Page, read_pages
 from streamdiar.settings import Settings
 from streamdiar.speakers.model import SpeakerModel
 from streamdiar.speakers.observer import Observer
@@ -48,7 +48,9 @@ def label_pages(pages: list[Page], model: SpeakerModel, voices: Voices | None, s
             if not names[speaker]:
                 numbers.setdefault(speaker, len(numbers))
         confidence = posteriors[np.arange(len(page)), speakers]
-        yield from make_turns(segments.active, frames, speakers, confidence, lambda s: names[s] or anonymous(numbers[s]))
+        yield from make_turns(
+            segments.active, frames, speakers, confidence, lambda s: names[s] or anonymous(numbers[s])
+        )
 
 
 def infer(pages: list[Page], model: SpeakerModel, settings: Settings) -> vbhmm.Fit:
@@ -100,4 +102,9 @@ def _first_groups(
         bonds.append(sparse.csr_array(bond))
         groups.append(count + own)
         count += own.max() + 1
-    return np.concatenate(stay), sparse.block_diag(rivalries, "csr"), sparse.block_diag(bonds, "csr"), np.concatenate(groups)
+    return (
+        np.concatenate(stay),
+        sparse.block_diag(rivalries, "csr"),
+        sparse.block_diag(bonds, "csr"),
+        np.concatenate(groups),
+    )

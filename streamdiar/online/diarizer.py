@@ -1,6 +1,6 @@
 """The live engine's public face: samples in, updates out, and no I/O in between."""
 
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -73,7 +73,7 @@ class Diarizer:
             if turn.start < end + NEAREST_SECONDS and turn.end > start - NEAREST_SECONDS
         ]
         overlaps = [(turn.speaker, min(turn.end, end) - max(turn.start, start)) for turn in near]
-        spoken: dict[str, float] = Counter()
+        spoken: dict[str, float] = defaultdict(float)
         for speaker, seconds in overlaps:
             if seconds > 0:
                 spoken[speaker] += seconds

@@ -34,14 +34,15 @@ class Memory:
 
     def add(self, weight: float, moment: np.ndarray, seconds: float, speaker: int, label: int, voice: int) -> None:
         """Remember one segment, as part of its voice's latest piece if it continues that."""
-        for latest in np.flatnonzero(self.voice == voice):
+        for latest in np.flatnonzero(self.voice == voice).tolist():
             if (self.speaker[latest], self.label[latest]) == (speaker, label) and self.seconds[latest] < PIECE_SECONDS:
                 self._grow(latest, weight, moment, seconds)
                 return
             self.voice[latest] = -1
-        piece = Memory(*(np.array([value]) for value in (weight, moment, seconds, speaker, label, voice)))
-        for name, column in vars(piece).items():
-            setattr(self, name, np.concatenate([getattr(self, name), column]))
+        for (name, column), value in zip(
+            vars(self).items(), (weight, moment, seconds, speaker, label, voice), strict=True
+        ):
+            setattr(self, name, np.concatenate([column, np.array([value], column.dtype)]))
 
     def close_pieces_except(self, voices: np.ndarray) -> None:
         """A voice that has fallen silent may return as someone else."""

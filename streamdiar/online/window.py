@@ -12,13 +12,12 @@ from streamdiar.speakers.model import SpeakerModel
 from streamdiar.speakers.observer import Observer
 
 UNDECIDED = -1
-PRIOR_POWER = 0.5
-COST_SLOPE = 0.0
-SCOUT = 0
-SCOUT_NEW = 0.0
-RECENT = 0.0
-RECENT_T = 10.0
-MERGE_AFTER = 0
+SCOUTED_SEGMENTS = 20
+LEAST_SCOUTED_SEGMENTS = 3
+CUTS = 2  # a short reply has a change at each end
+# Every step tries again to split a speaker, and one who has talked for long offers more chances to be wrong.
+COST_SLOPE = 3.5
+COST_SECONDS = 10
 
 
 def infer(
@@ -32,35 +31,32 @@ def infer(
     """Posteriors for the memory's pieces, followed by the window's segments.
 
     `earlier` (M,) holds the last step's speakers, and `unsettled` (M,) marks the segments that are not final yet.
+    VB can empty a speaker but never open one, so each step proposes a few, and keeps those that earn their place.
     """
     observer = Observer(segments, model, settings)
 
     def refined(speakers: np.ndarray) -> Evidence:
         return Evidence.joined(memory.evidence, observer.evidence(speakers[len(memory) :]))
 
-    seconds, rivalry = np.concatenate([memory.seconds, segments.seconds]), observer.rivalry()
     start = _continue_speakers(earlier, observer.continues)
-    known = np.concatenate([memory.speaker, start])
-    evidence = refined(known)
+    known = max(start.max(), memory.speaker.max(initial=UNDECIDED)) + 1
+    groups = np.concatenate([memory.speaker, _propose_newcomers(start, unsettled, known, observer)])
+    evidence = refined(groups)
 
-    groups = known.copy()
-    groups[len(memory) :] = _detach_open_runs(start, observer.continues, unsettled, known.max() + 1)
-    talking = start[np.argmax(np.where(start == UNDECIDED, -1, segments.position))]
-    members = np.flatnonzero(groups == talking)
+    # Two people may have been taken for one: offer to split whoever spoke last.
+    members = np.flatnonzero(groups == start[np.argmax(np.where(start == UNDECIDED, -1, segments.position))])
     if len(members) > 1 and members[0] < len(memory):
         own = evidence.rows(members)
         groups[members[clustering.bisect(model.voices.points(own), own.weight)]] = groups.max() + 1
-    cost = model.opening_cost + COST_SLOPE * np.log1p(seconds.sum() / max(known.max() + 1, 1) / 10)
+
+    seconds, rivalry = np.concatenate([memory.seconds, segments.seconds]), observer.rivalry()
+    cost = model.opening_cost + COST_SLOPE * np.log1p(seconds.sum() / max(known, 1) / COST_SECONDS)
     prior = CountPrior(cost, settings.new_speaker_seconds, settings.most_speakers)
     groups = clustering.agglomerate(model.voices, evidence, seconds, groups, prior, observer.links() - rivalry)
 
     posteriors = one_hot(groups, groups.max() + 1)
-    shares = (1 + seconds @ posteriors) ** PRIOR_POWER
-    if RECENT:
-        age = np.cumsum(seconds[::-1])[::-1]
-        r = (seconds * np.exp(-age / RECENT_T) * np.append(np.ones(len(memory)), ~unsettled)) @ posteriors + 1e-3
-        shares = (1 - RECENT) * shares / shares.sum() + RECENT * r / r.sum()
-    chain = vbhmm.Chain(np.concatenate([np.zeros(len(memory)), observer.stay]), shares / shares.sum(), rivalry)
+    stay = np.concatenate([np.zeros(len(memory)), observer.stay])
+    chain = vbhmm.Chain(stay, vbhmm.speaker_prior(seconds @ posteriors), rivalry)
     return vbhmm.fit(model.voices, chain, posteriors, evidence, settings.iterations, refined)
 
 
@@ -74,8 +70,15 @@ def _continue_speakers(earlier: np.ndarray, continues: np.ndarray) -> np.ndarray
     return speakers
 
 
-def _detach_open_runs(speakers: np.ndarray, continues: np.ndarray, unsettled: np.ndarray, first_free: int) -> np.ndarray:
-    """Make a speaker of each run of speech that is still going on, so that it has to earn its merge."""
-    run = np.cumsum(~continues | (speakers != np.roll(speakers, 1)))
+def _propose_newcomers(speakers: np.ndarray, unsettled: np.ndarray, first_free: int, observer: Observer) -> np.ndarray:
+    """Make speakers of each run of speech that is not final yet, cut where it may hide changes."""
+    run = np.cumsum(~observer.continues | (speakers != np.roll(speakers, 1)))
     is_open = np.bincount(run, unsettled | (speakers == UNDECIDED)) > 0
-    return np.where(is_open[run], first_free + run, speakers)
+    groups = np.where(is_open[run], first_free + run, speakers)
+    for number in np.flatnonzero(is_open).tolist():
+        rest = np.flatnonzero(run == number)[-SCOUTED_SEGMENTS:]
+        for _ in range(CUTS):
+            if len(rest) > LEAST_SCOUTED_SEGMENTS:
+                rest = rest[observer.likeliest_change(rest) :]
+                groups[rest] += run[-1]
+    return groups

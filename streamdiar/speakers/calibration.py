@@ -10,7 +10,7 @@ from streamdiar.errors import StreamdiarError
 from streamdiar.inference.gaussian import GaussianModel
 
 MOST_CONTEXT_SECONDS = 10
-MAY_BE_ZERO = ("context_seconds", "variance_floor", "drift_variance", "noise_variance", "opening_cost")
+MAY_BE_ZERO = ("context_seconds", "variance_floor", "drift_variance", "noise_variance")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,5 +47,7 @@ def read_calibration(path: Path, defaults: Calibration | None = None) -> Calibra
 def _is_valid(name: str, value: Any) -> bool:
     if name == "subtract_mean":
         return isinstance(value, bool)
+    if name == "opening_cost":
+        return type(value) in (int, float) and abs(value) < math.inf
     limit = MOST_CONTEXT_SECONDS if name == "context_seconds" else math.inf
     return type(value) in (int, float) and (0 < value < limit or (value == 0 and name in MAY_BE_ZERO))

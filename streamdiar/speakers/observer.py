@@ -10,9 +10,10 @@ from streamdiar.speakers.model import SpeakerModel
 
 VOICE_SECONDS = 4.0  # how long the activity detector can be trusted to follow a voice through its silence
 RUN_GAP_SECONDS = 1.0
-TURN_RATE = 0.1  # changes of speaker for each second of one voice's speech
+TURN_RATE = 0.15  # changes of speaker for each second of one voice's speech
 PAUSE_RATE = 0.3  # and of its silence
 BLIND_RATE = 3.0  # how much likelier both are when the detector cannot tell voices apart
+LINK = 4  # as if a change of speaker had this many others to go to
 RIVALRY = 4.0  # log odds against two well-heard voices being one person
 RIVALRY_SECONDS = 0.5
 
@@ -22,7 +23,9 @@ class Observer:
         self.segments, self._model, self._settings = segments, model, settings
         gaps = (np.diff(segments.position, prepend=-np.inf) - 1) * settings.segment
         gaps[1:][segments.voice[1:] != segments.voice[:-1]] = np.inf
-        changes = (TURN_RATE * settings.segment + PAUSE_RATE * gaps) * (BLIND_RATE if settings.activity == "energy" else 1)
+        changes = (TURN_RATE * settings.segment + PAUSE_RATE * gaps) * (
+            BLIND_RATE if settings.activity == "energy" else 1
+        )
         self.stay = np.exp(-changes) * (gaps < VOICE_SECONDS)
         """(M,): the chance that a segment has the speaker of the one before it."""
         self.continues = gaps < RUN_GAP_SECONDS
@@ -39,6 +42,17 @@ class Observer:
             self._last = stretches, self._model.observe(self.segments.statistics, weights, self.segments.seconds)
         return self._last[1]
 
+    def likeliest_change(self, run: np.ndarray) -> int:
+        """How many of a run's segments precede the cut that sets its two sides furthest apart."""
+        statistics, seconds = self.segments.statistics[run], self.segments.seconds[run]
+        sides = []
+        for weights in (np.tri(len(run)), np.tri(len(run)).T):
+            evidence = self._model.observe(statistics, weights, seconds)
+            sides.append((self._model.voices.points(evidence), seconds / (weights @ seconds) / evidence.weight))
+        (before, before_noise), (after, after_noise) = sides
+        scores = ((before[:-1] - after[1:]) ** 2).sum(1) / (before_noise[:-1] + after_noise[1:])
+        return int(scores.argmax()) + 1
+
     def rivalry(self) -> np.ndarray:
         """(M, M): the cost of giving one speaker to segments that the detector hears as different voices."""
         segments, length = self.segments, self._settings.segment
@@ -50,7 +64,7 @@ class Observer:
 
     def links(self) -> np.ndarray:
         """(M, M): log odds, from the chain alone, that neighbours share a speaker."""
-        links = np.diag(np.log1p(2 * self.stay[1:] / (1 - self.stay[1:])), 1)
+        links = np.diag(np.log1p(LINK * self.stay[1:] / (1 - self.stay[1:])), 1)
         return links + links.T
 
     def _distance(self) -> np.ndarray:
