@@ -11,10 +11,22 @@ from typing import NoReturn
 
 from streamdiar.cli.messages import describe, say
 from streamdiar.errors import StreamdiarError
-from streamdiar.settings import Settings
+from streamdiar.settings import LIVE_METHODS, Mode, Settings
 
 FAILED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
-EVERYDAY_SETTINGS = ("latency", "speakers", "max_speakers", "model", "activity", "activity_model", "context", "threads")
+EVERYDAY_SETTINGS = (
+    "latency",
+    "speakers",
+    "min_speakers",
+    "max_speakers",
+    "voices",
+    "method",
+    "model",
+    "activity",
+    "activity_model",
+    "context",
+    "threads",
+)
 BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
@@ -59,7 +71,36 @@ def _drop_unwritable_output() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
+def add_settings_options(parser: argparse.ArgumentParser, mode: Mode) -> None:
+    """An option for each field of `Settings` that has an effect in that mode."""
+    parser.set_defaults(mode=mode)
+    engine = parser.add_argument_group("engine", "Times are in seconds.")
+    tuning = parser.add_argument_group("fine tuning")
+    for setting in fields(Settings):
+        rules = setting.metadata
+        if rules.get("mode", mode) != mode:
+            continue
+        choices = LIVE_METHODS if (setting.name, mode) == ("method", "live") else rules.get("choices")
+        usual = rules.get("usual", setting.default)
+        (engine if setting.name in EVERYDAY_SETTINGS else tuning).add_argument(
+            f"--{setting.name.replace('_', '-')}",
+            type=rules["type"],
+            default=setting.default,
+            choices=rules.get("choices"),
+            metavar="|".join(choices) if choices else {int: "N", float: "X", str: "PATH"}[rules["type"]],
+            help=rules["help"] + ("" if usual is None else f" (default: {usual})"),
+        )
+
+
+def settings_from(arguments: argparse.Namespace) -> Settings:
+    """The checked settings of a command that has `add_settings_options`."""
+    given = {setting.name: getattr(arguments, setting.name, setting.default) for setting in fields(Settings)}
+    return Settings.for_mode(arguments.mode, None, given)
+
+
 def _parser() -> argparse.ArgumentParser:
+    from streamdiar.cli.serve_options import add_serve_options  # which imports this module
+
     parser = _Parser(prog="streamdiar", description="Tell who is speaking, as they speak.")
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -68,6 +109,7 @@ def _parser() -> argparse.ArgumentParser:
         return commands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.")
 
     _add_stream_options(add_command("stream", "label speakers live, from a microphone, files or standard input"))
+    add_serve_options(add_command("serve", "label speakers for websocket clients, and host a page for browsers"))
     _add_score_options(add_command("score", "measure the diarization error rate of RTTM files against references"))
     add_command("devices", "list microphones")
     return parser
@@ -82,22 +124,14 @@ def _add_stream_options(stream: argparse.ArgumentParser) -> None:
     add("--out", type=Path, metavar="DIR", help="write DIR/<stem>.rttm for each source, as it goes")
     add("--save-audio", action="store_true", help="also keep microphone or standard input as DIR/<stem>.flac")
     add("--realtime", action="store_true", help="read files no faster than they were spoken")
-    engine = stream.add_argument_group("engine", "Times are in seconds.")
     pcm = stream.add_argument_group("raw PCM on standard input")
     pcm.add_argument("--rate", type=int, default=16_000, metavar="HZ", help="sample rate (default: 16000)")
     pcm.add_argument("--channels", type=int, default=1, metavar="N", help="interleaved channels (default: 1)")
     pcm.add_argument("--encoding", choices=("s16le", "s32le", "f32le"), default="s16le", help="(default: s16le)")
-    tuning = stream.add_argument_group("fine tuning")
-    for setting in fields(Settings):
-        rules = setting.metadata
-        (engine if setting.name in EVERYDAY_SETTINGS else tuning).add_argument(
-            f"--{setting.name.replace('_', '-')}",
-            type=rules["type"],
-            default=setting.default,
-            choices=rules.get("choices"),
-            metavar=None if "choices" in rules else {int: "N", float: "X", str: "PATH"}[rules["type"]],
-            help=rules["help"] + ("" if setting.default is None else f" (default: {setting.default})"),
-        )
+    remote = stream.add_argument_group("on a server")
+    remote.add_argument("--server", metavar="URL", help="let `streamdiar serve` at ws://HOST:PORT do the work")
+    remote.add_argument("--token-file", type=Path, metavar="PATH", help="a file that holds the server's token")
+    add_settings_options(stream, "live")
 
 
 def _add_score_options(score: argparse.ArgumentParser) -> None:
