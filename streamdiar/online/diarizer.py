@@ -32,6 +32,7 @@ class StreamState:
     pending: tuple[Turn, ...] = ()
     final_until: float = 0.0
     finished: bool = False
+    wants_fallback: bool = False
 
 
 class Diarizer:
@@ -59,6 +60,10 @@ class Diarizer:
         """End the stream: all that was pending becomes final."""
         self.state.finished = True
         return self._run(flush=True)
+
+    def fall_back(self, on: bool) -> None:
+        """Let BIC stand in for the full engine, or stop it, from the next step. Labels carry over both ways."""
+        self.state.wants_fallback = on
 
     def speaker_at(self, start: float, end: float | None = None) -> Attribution:
         """Who spoke most between two times of the last five minutes; in a pause, who spoke within half a second."""
