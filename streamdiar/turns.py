@@ -1,8 +1,10 @@
 """What diarization gives back. Times are seconds from the start of the stream."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,25 +54,58 @@ class Attribution:
     is_final: bool
 
 
+@dataclass(frozen=True, slots=True)
+class Stretch:
+    """A time in which the same people speak throughout. The last to have begun comes last."""
+
+    start: float
+    end: float
+    speakers: tuple[str, ...]
+
+
 def anonymous(label: int) -> str:
     """What a speaker with no name is called. Labels count from 0."""
     return f"speaker{label + 1}"
 
 
 def is_anonymous(speaker: str) -> bool:
-    return bool(re.fullmatch(r"speaker\d+(-\d+)?", speaker))
+    return bool(re.fullmatch(r"(channel\d+-)?speaker\d+(-\d+)?", speaker))
+
+
+def on_channel(speaker: str, channel: int) -> str:
+    """What a speaker is called when channels, which count from 0, are diarized separately."""
+    return f"channel{channel + 1}-{speaker}" if is_anonymous(speaker) else speaker
+
+
+def apply_alias(turns: Iterable[Turn], alias: Alias) -> list[Turn]:
+    return [replace(turn, speaker=alias.same_as) if turn.speaker == alias.speaker else turn for turn in turns]
+
+
+def stretches(turns: Iterable[Turn]) -> list[Stretch]:
+    """All speech, in order, cut wherever someone starts or stops."""
+    edges = [(time, step, turn.speaker) for turn in turns for time, step in ((turn.start, 1), (turn.end, -1))]
+    speaking: Counter[str] = Counter()
+    found = []
+    for (time, step, speaker), (following, _, _) in pairwise(sorted(edges)):
+        speaking[speaker] += step
+        if not speaking[speaker]:
+            del speaking[speaker]
+        if speaking and following > time:
+            found.append(Stretch(time, following, tuple(speaking)))
+    return found
 
 
 def join_turns(pieces: Iterable[Turn]) -> list[Turn]:
-    """Whole turns, in order of their start, from pieces that touch. Confidence is averaged over time."""
+    """Whole turns, in order of their start, from pieces that touch or overlap. Confidence is averaged over time."""
     turns: list[Turn] = []
     latest: dict[str, int] = {}
     for piece in sorted(pieces, key=lambda turn: turn.start):
         index = latest.get(piece.speaker)
-        if index is not None and turns[index].end == piece.start < piece.end:
+        if index is not None and turns[index].end >= piece.start < piece.end:
             turn = turns[index]
-            gain = (piece.confidence - turn.confidence) * piece.duration / (piece.end - turn.start)
-            turns[index] = Turn(turn.start, piece.end, turn.speaker, turn.confidence + gain)
+            end = max(turn.end, piece.end)
+            gain = (piece.confidence - turn.confidence) * piece.duration / (end - turn.start)
+            turns[index] = Turn(turn.start, end, turn.speaker, turn.confidence + gain)
         else:
             latest[piece.speaker] = len(turns)
             turns.append(piece)

@@ -78,9 +78,9 @@ def test_several_files_are_separate_streams(speech):
 
 def test_files_with_one_stem_do_not_overwrite_each_other():
     soundfile.write("talk.flac", np.zeros(RATE), RATE)
-    assert "talk-2" in run(*STREAM, "talk.wav", "talk.flac", "--out", "out").err
-    assert written("out/talk.rttm")
-    assert Path("out/talk-2.rttm").read_text() == ""
+    assert "talk-flac" in run(*STREAM, "talk.wav", "talk.flac", "--out", "out").err
+    assert written("out/talk-wav.rttm")
+    assert Path("out/talk-flac.rttm").read_text() == ""
 
 
 def test_a_live_stream_never_overwrites_an_earlier_one(speech):

@@ -81,6 +81,11 @@ class Intake:
             yield from self.blocks()
         yield from self.blocks(flush=True)
 
+    @property
+    def wanted(self) -> int:
+        """How many more samples the next block needs."""
+        return self._span()[1] - self.received
+
     def has_block(self, *, flush: bool) -> bool:
         if flush:
             return self.delivered * self.rate < self.received * SAMPLE_RATE

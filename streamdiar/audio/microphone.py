@@ -93,11 +93,11 @@ def open_microphone(wanted: str) -> Generator[Source]:
             samplerate=device.rate,
             blocksize=round(BLOCK_SECONDS * device.rate),
             device=device.id,
-            channels=min(device.channels, MOST_CHANNELS),
+            channels=(channels := min(device.channels, MOST_CHANNELS)),
             dtype="float32",
             callback=capture.receive,
         ):
-            yield Source(device.rate, capture.chunks(), backlog=capture.backlog, stop=capture.stop)
+            yield Source(device.rate, capture.chunks(), backlog=capture.backlog, stop=capture.stop, channels=channels)
     except sounddevice.PortAudioError as error:
         raise StreamdiarError(f"cannot record from {device.name}: {error.args[0]}") from error
 

@@ -25,10 +25,11 @@ class Source:
     seconds: float | None = None  # as the file's header claims; for progress only
     backlog: Callable[[], float] = float  # seconds of audio that are waiting to be read
     stop: Callable[[], None] | None = None  # ends `chunks` after the backlog
+    channels: int = 1
 
 
 @contextmanager
-def open_file(path: Path) -> Generator[Source]:
+def open_file(path: Path, warn: Callable[[str], None] = warnings.warn) -> Generator[Source]:
     """Any recording that FFmpeg's libraries decode."""
     import av
 
@@ -52,7 +53,7 @@ def open_file(path: Path) -> Generator[Source]:
                     frames = packet.decode()
                 except av.InvalidDataError:
                     if not damaged:
-                        warnings.warn(f"{path} is damaged at {samples / rate:.1f} s; that is left silent", stacklevel=1)
+                        warn(f"{path} is damaged at {samples / rate:.1f} s; that is left silent")
                     damaged = True
                     seconds = min((packet.duration or 0) * (packet.time_base or 0), LONGEST_PACKET_SECONDS)
                     yield np.zeros((round(seconds * rate), layout.nb_channels), np.float32)  # later times hold
@@ -68,9 +69,19 @@ def open_file(path: Path) -> Generator[Source]:
                 raise StreamdiarError(f"cannot read {path}: none of its sound can be decoded")
 
         try:
-            yield Source(rate, _gathered(decode(), rate), container.duration and container.duration / av.time_base)
+            seconds = container.duration and container.duration / av.time_base
+            yield Source(rate, _gathered(decode(), rate), seconds, channels=layout.nb_channels)
         except av.FFmpegError as error:
             raise StreamdiarError(f"cannot read all of {path}: {error.strerror}") from error
+
+
+@contextmanager
+def reopen_file(path: Path) -> Generator[Source]:
+    """A recording that has been read once, and warned about then."""
+    if path.exists() and not path.is_file():
+        raise StreamdiarError(f"{path} would have to be read twice, and a pipe cannot be: save it as a file")
+    with open_file(path, warn=lambda _: None) as source:
+        yield source
 
 
 def read_pcm(pipe: io.BufferedIOBase, rate: int, channels: int, encoding: str) -> Source:
@@ -89,7 +100,7 @@ def read_pcm(pipe: io.BufferedIOBase, rate: int, channels: int, encoding: str) -
         if held:
             warnings.warn("the PCM ended inside a sample; are --encoding and --channels right?", stacklevel=1)
 
-    return Source(rate, chunks())
+    return Source(rate, chunks(), channels=channels)
 
 
 def paced(source: Source) -> Source:

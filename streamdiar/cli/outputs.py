@@ -1,41 +1,120 @@
-"""Where a stream's results go."""
+"""Where results go."""
 
 import sys
-from collections.abc import Callable, Generator
+from argparse import Namespace
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from itertools import count
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
+from streamdiar.cli.messages import printable, say
 from streamdiar.errors import StreamdiarError
-from streamdiar.formats.rttm import RttmWriter, field
+from streamdiar.formats.catalogue import SUFFIXES, check_installed
+from streamdiar.formats.files import refuse_inputs, write_atomically
+from streamdiar.formats.records import JsonLinesWriter
+from streamdiar.formats.rttm import RttmWriter
+from streamdiar.result import Diarization
+from streamdiar.speakers.clips import ClipCollector, save_clip
+from streamdiar.turns import Turn, Update, apply_alias, join_turns
 
 FLAC_CHANNELS = 8
+LIVE_WRITERS: dict[str, type[RttmWriter | JsonLinesWriter]] = {"rttm": RttmWriter, "jsonl": JsonLinesWriter}
 
 
-def unique_name(stem: str, taken: set[str], keep_files_in: Path | None) -> str:
-    """`stem`, or `stem-2` and so on. `taken` grows; it ignores case, as the disks of macOS and Windows do."""
-    for number in count(1):
-        name = stem if number == 1 else f"{stem}-{number}"
-        exists = keep_files_in and any((keep_files_in / f"{name}{suffix}").exists() for suffix in (".rttm", ".flac"))
-        if not exists and field(name).casefold() not in taken:
-            break
-    taken.add(field(name).casefold())
-    return name
+@dataclass(frozen=True)
+class Destination:
+    """Files in `folder`, or standard output. There are no formats if a terminal is all that there is."""
 
+    folder: Path | None
+    suffixes: dict[str, str]  # of each format that is wanted
+    voices: Path | None = None
 
-@contextmanager
-def rttm_output(folder: Path | None, name: str) -> Generator[RttmWriter | None]:
-    """A file in `folder`; without one, standard output, unless that is a terminal."""
-    with ExitStack() as stack:
-        if folder:
-            file = stack.enter_context((folder / f"{name}.rttm").open("wb"))
-            yield stack.enter_context(closing(RttmWriter(file, name)))
+    @classmethod
+    def chosen(cls, arguments: Namespace, usual: str = "rttm", known: Mapping[str, str] = SUFFIXES) -> Self:
+        formats = arguments.formats or ([usual] if arguments.out or not sys.stdout.isatty() else [])
+        check_installed(formats)
+        return cls(arguments.out, {name: known[name] for name in formats}, getattr(arguments, "save_voices", None))
+
+    def prepare(self, names: Sequence[str], inputs: Iterable[Path]) -> None:
+        """Make the folders. Whatever can be seen to go wrong is refused now, before the work."""
+        if self.folder:
+            refuse_inputs((path for name in names for path in self.paths(name).values()), inputs)
+        elif len(self.suffixes) > 1:
+            raise StreamdiarError("standard output takes one format: give --out DIR for several")
+        elif len(names) > 1 and (whole := self.suffixes.keys() - LIVE_WRITERS.keys()):
+            raise StreamdiarError(f"{whole.pop()} holds one recording: give --out DIR for several")
+        elif sys.stdout.isatty() and (unreadable := self.suffixes.keys() & {"png", "svg", "html"}):
+            raise StreamdiarError(f"{unreadable.pop()} is not for a terminal: give --out DIR")
+        for option, folder in (("--out", self.folder), ("--save-voices", self.voices)):
+            if folder:
+                if folder.is_file():
+                    raise StreamdiarError(f"{option} names a folder, and {folder} is a file")
+                folder.mkdir(parents=True, exist_ok=True)
+
+    def paths(self, name: str) -> dict[str, Path]:
+        return {form: self.folder / (name + suffix) for form, suffix in self.suffixes.items() if self.folder}
+
+    def holds(self, name: str) -> bool:
+        """Whether a live stream has been kept under this name, in any format."""
+        suffixes = *SUFFIXES.values(), ".flac"
+        return any((self.folder / (name + suffix)).exists() for suffix in suffixes if self.folder)
+
+    def write(self, name: str, form: str, content: bytes) -> None:
+        if self.folder:
+            write_atomically(self.paths(name)[form], content)
         elif sys.stdout.isatty():
-            yield None
+            print(*map(printable, content.decode().expandtabs().splitlines()), sep="\n")
         else:
-            yield stack.enter_context(closing(RttmWriter(sys.stdout.buffer, name)))
+            sys.stdout.buffer.write(content)
+            sys.stdout.flush()
+
+    def save_voices(self, name: str, clips: Mapping[str, bytes | None]) -> None:
+        for speaker, clip in clips.items():
+            if clip is None:
+                say(f"{speaker} of {name} speaks alone too briefly for a clip")
+            elif self.voices and (path := save_clip(self.voices, speaker, clip)):
+                say(f"saved {speaker} of {name} as {path}")
+
+
+class StreamOutput:
+    """One stream's results. RTTM and JSON Lines are written as it goes, and the rest by `finish`."""
+
+    def __init__(self, destination: Destination, name: str, rate: int, stack: ExitStack) -> None:
+        self._destination, self._name, self._rate = destination, name, rate
+        self._at_end = [form for form in destination.suffixes if form not in LIVE_WRITERS]
+        self._writers: list[RttmWriter | JsonLinesWriter] = []
+        for form in destination.suffixes.keys() & LIVE_WRITERS.keys():
+            path = destination.paths(name).get(form)
+            file = stack.enter_context(path.open("wb")) if path else sys.stdout.buffer
+            self._writers.append(stack.enter_context(closing(LIVE_WRITERS[form](file, name))))
+        self._clips = ClipCollector(rate) if destination.voices else None
+        self._turns: list[Turn] = []
+        self._samples = 0
+
+    def hear(self, chunk: np.ndarray) -> None:
+        if self._clips:
+            self._clips.hear(chunk)
+        self._samples += len(chunk)
+
+    def add(self, update: Update) -> None:
+        for writer in self._writers:
+            writer.write(update)
+        if self._clips:
+            self._clips.add(update)
+        if self._at_end:
+            self._turns += update.final
+            for alias in update.aliases:
+                self._turns = apply_alias(self._turns, alias)
+
+    def finish(self, audio: Path | None) -> None:
+        if self._clips:
+            self._destination.save_voices(self._name, self._clips.finish())
+        result = Diarization(tuple(join_turns(self._turns)), self._samples / self._rate, self._name, audio)
+        for form in self._at_end:
+            self._destination.write(self._name, form, result.render(form))
 
 
 @contextmanager

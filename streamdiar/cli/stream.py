@@ -5,19 +5,21 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable, Generator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import cast
 
+from streamdiar.audio.folders import free_name, name_key, name_recordings
 from streamdiar.audio.intake import MOST_CHANNELS
 from streamdiar.audio.microphone import open_microphone
 from streamdiar.audio.sources import Source, open_file, paced, read_pcm
 from streamdiar.cli.interrupts import Interruptible
-from streamdiar.cli.main import FAILED, INTERRUPTED
+from streamdiar.cli.main import FAILED, INTERRUPTED, settings_from
 from streamdiar.cli.messages import say
-from streamdiar.cli.outputs import FLAC_CHANNELS, audio_output, rttm_output, unique_name
+from streamdiar.cli.outputs import FLAC_CHANNELS, Destination, StreamOutput, audio_output
 from streamdiar.errors import StreamdiarError
+from streamdiar.online.channels import Engine, SeparateChannels
 from streamdiar.online.diarizer import Diarizer
 from streamdiar.settings import Settings
 from streamdiar.turns import Update
@@ -32,26 +34,25 @@ class Input:
     path: Path | None = None  # live inputs have none, and cannot be run again
 
 
+EngineStarter = Callable[[Input, Source], AbstractContextManager[Engine]]
+
+
 def run(arguments: Namespace) -> int:
-    settings = Settings(**{setting.name: getattr(arguments, setting.name) for setting in fields(Settings)})
+    settings, destination = settings_from(arguments), Destination.chosen(arguments)
     inputs = [_file_input(DEMO)] * arguments.demo + [_parse_input(text, arguments) for text in arguments.sources]
     inputs = inputs or [_parse_input("mic", arguments)]
     if arguments.save_audio and (not arguments.out or all(item.path for item in inputs)):
         raise StreamdiarError("--save-audio needs --out, and a microphone or standard input to save")
-    Diarizer(settings=settings)  # loads the models, so that a fault in them comes before any input is opened
-    if arguments.out:
-        if arguments.out.is_file():
-            raise StreamdiarError(f"--out names a folder, and {arguments.out} is a file")
-        arguments.out.mkdir(parents=True, exist_ok=True)
+    start_engine = _engine_starter(settings, arguments)
+    names = _name_inputs(inputs, destination)
+    destination.prepare(names, [item.path for item in inputs if item.path])
 
     status = 0
-    taken: set[str] = set()
-    for item in inputs:
-        name = unique_name(item.stem, taken, None if item.path else arguments.out)
+    for item, name in zip(inputs, names, strict=True):
         if name != item.stem:
             say(f"the name {item.stem} is taken, so {item.path or 'this stream'} is written as {name}")
         try:
-            interrupted = _stream(item, name, settings, arguments)
+            interrupted = _stream(item, name, start_engine, destination, arguments)
         except StreamdiarError as error:
             say(str(error))
             status = FAILED
@@ -64,27 +65,37 @@ def run(arguments: Namespace) -> int:
     return status
 
 
-def _stream(item: Input, name: str, settings: Settings, arguments: Namespace) -> bool:
+def _engine_starter(settings: Settings, arguments: Namespace) -> EngineStarter:
+    Diarizer(settings=settings)  # loads the models, so that a fault in them comes before any input is opened
+    return lambda item, source: nullcontext(Diarizer(source.rate, settings))
+
+
+def _stream(item: Input, name: str, start: EngineStarter, destination: Destination, arguments: Namespace) -> bool:
     """Run one input to its end, or until it is interrupted, and say whether it was."""
+    kept_audio = arguments.out / f"{name}.flac" if arguments.save_audio and not item.path else None
     with ExitStack() as stack:
         source = stack.enter_context(item.open())
-        with _blaming(item.path or name):
-            diarizer = Diarizer(source.rate, settings)
         if arguments.realtime and item.path:
             source = paced(source)
+        with _blaming(item.path or name):
+            count = source.channels if arguments.separate_channels else 1
+            one_channel = replace(source, channels=1)
+            engines = [stack.enter_context(start(item, one_channel if count > 1 else source)) for _ in range(count)]
+        engine = SeparateChannels(engines) if count > 1 else engines[0]
         chunks = stack.enter_context(Interruptible(source))
-        writer = stack.enter_context(rttm_output(arguments.out, name))
-        save_audio = timeline = None
-        if arguments.save_audio and not item.path:
-            save_audio = stack.enter_context(audio_output(arguments.out / f"{name}.flac", source.rate))
-        if sys.stderr.isatty() or sys.stdout.isatty():
+        output = StreamOutput(destination, name, source.rate, stack)
+        # Called when the timeline has ended and the audio is closed, and after a fault too.
+        stack.callback(lambda: output.finish(kept_audio if kept_audio and kept_audio.exists() else item.path))
+        save_audio = stack.enter_context(audio_output(kept_audio, source.rate)) if kept_audio else None
+        timeline = None
+        prints_results = sys.stdout.isatty() and destination.suffixes and not destination.folder
+        if (sys.stderr.isatty() or sys.stdout.isatty()) and not prints_results:
             from streamdiar.cli.timeline import live_timeline
 
             timeline = stack.enter_context(live_timeline(name, source))
 
         def publish(update: Update) -> None:
-            if writer:
-                writer.write(update)
+            output.add(update)
             if timeline:
                 timeline.add(update)
 
@@ -93,14 +104,23 @@ def _stream(item: Input, name: str, settings: Settings, arguments: Namespace) ->
                 if timeline:
                     timeline.hear(chunk)
                 with _blaming(item.path or name):
-                    publish(diarizer.push(chunk))
+                    update = engine.push(chunk)
+                    output.hear(chunk)
+                publish(update)
                 if save_audio:
                     save_audio(chunk)
         except StreamdiarError:
-            publish(diarizer.finish())  # what came before the fault is still good
+            publish(engine.finish())  # what came before the fault is still good
             raise
-        publish(diarizer.finish())
+        publish(engine.finish())
     return chunks.interrupted
+
+
+def _name_inputs(inputs: list[Input], destination: Destination) -> list[str]:
+    """A file's results replace those of an earlier run. A live stream's replace nothing."""
+    of_files = name_recordings([item.path for item in inputs if item.path])
+    taken = set(map(name_key, of_files))
+    return [of_files.pop(0) if item.path else free_name(item.stem, taken, destination.holds) for item in inputs]
 
 
 @contextmanager

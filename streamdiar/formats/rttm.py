@@ -8,10 +8,10 @@ from typing import BinaryIO
 from unicodedata import normalize
 
 from streamdiar.errors import StreamdiarError
+from streamdiar.formats.files import LATEST_SECONDS, read_text
 from streamdiar.turns import Turn, Update, join_turns
 
 LONGEST_HELD_SECONDS = 4.0
-LATEST_SECONDS = 1e10  # admits Unix times; far beyond it, floats lose the milliseconds
 OTHER_RTTM_TYPES = frozenset(
     ["SPKR-INFO", "SEGMENT", "NOSCORE", "NO_RT_METADATA", "LEXEME", "NON-LEX", "NON-SPEECH"]
     + ["FILLER", "EDIT", "IP", "SU", "CB", "A/P"]
@@ -41,7 +41,7 @@ class RttmWriter:
     def write(self, update: Update) -> None:
         if update.final or self._held:
             turns = join_turns((*self._held, *update.final))
-            self._held = [t for t in turns if t.end == update.final_until and t.duration < LONGEST_HELD_SECONDS]
+            self._held = [t for t in turns if t.end >= update.final_until and t.duration < LONGEST_HELD_SECONDS]
             self._append([turn for turn in turns if turn not in self._held])
 
     def close(self) -> None:
@@ -85,14 +85,10 @@ def read_uem(path: Path) -> dict[str, list[tuple[float, float]]]:
 
 
 def _rows(path: Path) -> Iterator[tuple[str, list[str]]]:
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            for number, line in enumerate(file, 1):
-                fields = normalize("NFC", line).lstrip("\ufeff").split()  # cat keeps each file's byte-order mark
-                if fields and not fields[0].startswith((";", "#")):
-                    yield f"{path}, line {number}", fields
-    except UnicodeDecodeError as error:
-        raise StreamdiarError(f"{path} is not UTF-8 text") from error
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        fields = normalize("NFC", line).lstrip("\ufeff").split()  # cat keeps each file's byte-order mark
+        if fields and not fields[0].startswith((";", "#")):
+            yield f"{path}, line {number}", fields
 
 
 def _seconds(text: str, place: str) -> float:

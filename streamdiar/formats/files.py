@@ -1,0 +1,55 @@
+"""Reading text files, and writing finished ones."""
+
+import io
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from streamdiar.errors import StreamdiarError
+
+MOST_TEXT_MEGABYTES = 64  # a million RTTM lines, or some 40 hours of Whisper's JSON with word times
+LATEST_SECONDS = 1e10  # admits Unix times; far beyond it, floats lose the milliseconds
+
+
+def read_text(path: Path) -> str:
+    """With no byte-order mark, and every line end as a line feed."""
+    with path.open("rb") as file:
+        data = file.read(MOST_TEXT_MEGABYTES * 10**6 + 1)
+    if len(data) > MOST_TEXT_MEGABYTES * 10**6:
+        raise StreamdiarError(f"{path} is over {MOST_TEXT_MEGABYTES} MB, the limit for a text file")
+    try:
+        return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise StreamdiarError(f"{path} is not UTF-8 text (line {line})") from error
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """A reader finds the whole of the new file or the whole of the old, whatever happens meanwhile."""
+    if path.exists() and not path.is_file():
+        path.write_bytes(content)  # a device or a pipe must not be replaced
+        return
+    partial = path.with_name(f".streamdiar-{os.urandom(8).hex()}.part")
+    try:
+        with partial.open("xb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise StreamdiarError(f"cannot write {path}: {error.strerror}") from error
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def refuse_inputs(outputs: Iterable[Path], inputs: Iterable[Path | None]) -> None:
+    """Raise if an output is one of the inputs, under any name."""
+    protected = {_identity(path) for path in inputs if path and os.path.exists(path)}
+    for path in outputs:
+        if os.path.exists(path) and _identity(path) in protected:
+            raise StreamdiarError(f"{path} is an input, and will not be overwritten: write somewhere else")
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_dev, status.st_ino
