@@ -3,12 +3,15 @@
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import onnx
-import onnxruntime
 from google.protobuf.message import DecodeError
 
 from streamdiar.errors import StreamdiarError
+
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
 
 ANSWER_SECONDS = 30
 
@@ -62,7 +65,9 @@ def read_network(path: Path) -> onnx.ModelProto:
         raise StreamdiarError(f"{path} is not an ONNX model") from error
 
 
-def start_session(network: onnx.ModelProto, threads: int) -> onnxruntime.InferenceSession:
+def start_session(network: onnx.ModelProto, threads: int) -> "InferenceSession":
+    import onnxruntime  # here, so that BIC, which needs no network, starts without it
+
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 4  # its errors reach us as exceptions

@@ -33,7 +33,7 @@ class Batches:
         speakers = rng.choice(len(self.voices), size, p=self.share)
         speeds = rng.integers(len(SPEEDS), size=size)
         features = [
-            _through_microphone(log_mel(self._scene(self.voices[speaker], SPEEDS[speed], rng)), rng)
+            through_microphone(log_mel(self._scene(self.voices[speaker], SPEEDS[speed], rng)), rng)
             for speaker, speed in zip(speakers, speeds, strict=True)
         ]
         return np.stack(features), speakers * len(SPEEDS) + speeds
@@ -62,7 +62,7 @@ class Batches:
         return speech
 
 
-def _through_microphone(features: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def through_microphone(features: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """A random smooth frequency response, sometimes of telephone band, applied to log mel features."""
     orders = np.arange(1, 9)
     ripples = np.cos(np.pi * orders[:, None] * np.linspace(0, 1, BANDS))
