@@ -57,6 +57,17 @@ def test_without_enhancement_the_lower_bound_never_falls(seed):
     assert bounds[-1] > bounds[0]
 
 
+def test_fitting_in_blocks_changes_nothing(monkeypatch):
+    rng = np.random.default_rng(0)
+    evidence, start = planted(rng, np.repeat(rng.integers(3, size=8), 5), noise=3.0), rng.dirichlet(np.ones(3), 40)
+    chain = vbhmm.Chain(0.8 * (np.arange(40) % 7 > 0), np.full(3, 1 / 3), np.eye(30, k=9) + np.eye(30, k=-9))
+    whole = vbhmm.fit(MODEL, chain, start, evidence, 3)
+    monkeypatch.setattr(vbhmm, "BLOCK_OBSERVATIONS", 10)
+    blocked = vbhmm.fit(MODEL, chain, start, evidence, 3)
+    np.testing.assert_allclose(blocked.posteriors, whole.posteriors)
+    assert blocked.lower_bound == pytest.approx(whole.lower_bound)
+
+
 def test_triangle_weights_follow_equation_8():
     np.testing.assert_allclose(enhancement.triangle_weights(np.arange(6), 4), [1, 0.75, 0.5, 0.25, 0, 0])
 

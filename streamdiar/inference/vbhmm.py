@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from streamdiar.inference.evidence import Evidence, VoiceModel
 
 LOWEST_LOG_EMISSION = -200.0  # keeps a path open through every state
+BLOCK_OBSERVATIONS = 4096
 
 
 @dataclass(frozen=True)
@@ -39,14 +41,18 @@ def fit(
 ) -> Fit:
     """Improve (N, S) posteriors. `refine` gives new evidence, given the last iteration's best speakers (N,)."""
     centre = model.centre(evidence.summed(posteriors))
-    rivals = slice(len(posteriors) - chain.rivalry.shape[0], None)
+    rivals, blocks = slice(len(posteriors) - chain.rivalry.shape[0], None), _independent_blocks(chain.stay)
     for iteration in range(iterations):
         if refine and iteration:
             evidence = refine(posteriors.argmax(1))
         speakers = model.posterior(evidence.summed(posteriors), centre)  # eq. 4, 3
-        log_emissions = model.log_emissions(evidence, speakers)  # eq. 5
-        log_emissions[rivals] -= chain.rivalry @ posteriors[rivals]
-        posteriors, log_likelihood = forward_backward(log_emissions, chain.stay, chain.prior)
+        scores, log_likelihood = np.zeros_like(posteriors), 0.0
+        scores[rivals] -= chain.rivalry @ posteriors[rivals]
+        for rows in blocks:
+            log_emissions = scores[rows] + model.log_emissions(evidence.rows(rows), speakers)  # eq. 5
+            scores[rows], block_likelihood = forward_backward(log_emissions, chain.stay[rows], chain.prior)
+            log_likelihood += block_likelihood
+        posteriors = scores
     return Fit(posteriors, evidence, log_likelihood - model.divergence(speakers, centre))
 
 
@@ -66,6 +72,15 @@ def forward_backward(log_emissions: np.ndarray, stay: np.ndarray, prior: np.ndar
     forward = from_past * emissions
     posteriors = forward * from_future / prior
     return posteriors / posteriors.sum(1, keepdims=True), float(np.log(forward.sum(1)).sum() + peaks.sum())
+
+
+def _independent_blocks(stay: np.ndarray) -> list[slice]:
+    """Whole chains, a few thousand observations at a time: hours of audio would fill the memory with temporaries."""
+    if len(stay) <= BLOCK_OBSERVATIONS:
+        return [slice(None)]
+    starts = np.flatnonzero(stay == 0)
+    edges = starts[np.diff(starts // BLOCK_OBSERVATIONS, prepend=-1) > 0].tolist()
+    return [slice(start, stop) for start, stop in pairwise([*edges, len(stay)])]
 
 
 def _predict(emissions: np.ndarray, stay: np.ndarray, prior: np.ndarray) -> np.ndarray:

@@ -55,17 +55,23 @@ def label_pages(pages: list[Page], model: SpeakerModel, voices: Voices | None, s
 
 def infer(pages: list[Page], model: SpeakerModel, settings: Settings) -> vbhmm.Fit:
     """Posteriors for the segments of all pages, in their order."""
-    edges = np.cumsum([len(page) for page in pages])[:-1]
+    starts = np.cumsum([0, *map(len, pages)])
+    evidence = Evidence(np.zeros(starts[-1]), np.zeros((starts[-1], model.evidence_size), np.float32))
     seconds = np.concatenate([page.outline.seconds for page in pages])
     stay, rivalry, bonds, groups = _first_groups(pages, model, settings)
 
     def refined(speakers: np.ndarray) -> Evidence:
-        parts = zip(pages, np.split(speakers, edges), strict=True)
-        return Evidence.joined(*(Observer(page.segments(), model, settings).evidence(own) for page, own in parts))
+        """In place: one copy is much of the memory that a long recording needs."""
+        for page, start in zip(pages, starts, strict=False):
+            rows = slice(start, start + len(page))
+            evidence.weight[rows], evidence.moment[rows] = Observer(page.segments(), model, settings).evidence(
+                speakers[rows]
+            )
+        return evidence
 
     least = min(settings.least_speakers, groups.max() + 1)
     prior = CountPrior(model.opening_cost + START_COST, 0, settings.most_speakers, least)
-    evidence = refined(np.zeros_like(groups))
+    refined(np.zeros_like(groups))
     groups = cluster(model.voices, evidence.grouped(groups), np.bincount(groups, seconds), prior)[groups]
     prior = replace(prior, opening_cost=model.opening_cost + END_COST, least_seconds=LEAST_SECONDS)
     for remaining in reversed(range(ROUNDS)):
@@ -79,8 +85,7 @@ def infer(pages: list[Page], model: SpeakerModel, settings: Settings) -> vbhmm.F
             fit.posteriors[kept] = posteriors[kept]
             speakers = fit.posteriors.argmax(1)
         if remaining:
-            evidence = refined(speakers)
-            groups = clustering.agglomerate(model.voices, evidence, seconds, speakers, prior, bonds)
+            groups = clustering.agglomerate(model.voices, refined(speakers), seconds, speakers, prior, bonds)
     return fit
 
 
