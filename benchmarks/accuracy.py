@@ -12,11 +12,12 @@ from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
+from benchmarks import confidence
 from benchmarks.common import find_recordings, new_parser, print_header, print_row, run
 from benchmarks.engine import find_turns
+from benchmarks.speech import read_turns
 from benchmarks.systems import PEERS, ROW_HELP, System, parse_system
-from streamdiar import StreamdiarError, Turn
-from streamdiar.formats.rttm import read_rttm
+from streamdiar import StreamdiarError
 from streamdiar.scoring import Errors, score
 
 COLUMNS = ("DER", "missed", "false", "confusion", "count ±1")
@@ -27,20 +28,15 @@ class Result:
     errors: Errors = Errors()
     recordings: int = 0
     well_counted: int = 0  # recordings whose number of speakers is off by at most one
+    judged: tuple[tuple[float, bool], ...] = ()
 
     def __add__(self, other: "Result") -> "Result":
-        return Result(
-            self.errors + other.errors, self.recordings + other.recordings, self.well_counted + other.well_counted
-        )
+        return Result(*(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True)))
 
     def cells(self) -> list[str]:
         errors = self.errors
         parts = [f"{100 * errors.rate(part):.1f}" for part in (errors.missed, errors.false_alarm, errors.confusion)]
         return [f"**{100 * errors.der:.1f}**", *parts, f"{100 * self.well_counted / self.recordings:.0f}"]
-
-
-def read_turns(path: Path) -> list[Turn]:
-    return [turn for turns in read_rttm(path).values() for turn in turns]
 
 
 def stored_folder(peer: System, arguments: Namespace) -> Path | None:
@@ -58,7 +54,7 @@ def evaluate(system: System, arguments: Namespace, recording: Path) -> Result:
         raise StreamdiarError(f"there are no stored RTTMs of {system.name}; name their parent with --peer-outputs")
     reference = read_turns(recording.with_suffix(".rttm"))
     surplus = len({turn.speaker for turn in found}) - len({turn.speaker for turn in reference})
-    return Result(score(reference, found), 1, int(abs(surplus) <= 1))
+    return Result(score(reference, found), 1, int(abs(surplus) <= 1), tuple(confidence.judge(reference, found)))
 
 
 def default_rows(arguments: Namespace) -> list[System]:
@@ -108,6 +104,11 @@ def benchmark(arguments: Namespace) -> None:
             for name, result in zip(folders, pool.map(partial(evaluate, system, arguments), recordings), strict=True):
                 totals[name] += result
             print_row([system.name, *(cell for total in totals.values() for cell in total.cells())])
+    print("\nTurns with the right label, by their confidence.\n")
+    print_header(["System", *confidence.COLUMNS])
+    for system, totals in results.items():
+        if system.kind not in PEERS:
+            print_row([system.name, *confidence.cells(list(sum(totals.values(), Result()).judged))])
     if arguments.plot:
         plot(results, sets, arguments.plot)
 

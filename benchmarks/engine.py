@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 import soundfile
-import soxr
 
 import streamdiar
+from benchmarks.speech import read_samples
 from streamdiar import Diarizer, Turn, join_turns
 from streamdiar.audio.sources import CHUNK_SECONDS, open_file
 from streamdiar.clock import SAMPLE_RATE
@@ -47,10 +47,7 @@ def cpu_seconds(kind: str, samples: np.ndarray, settings: dict[str, Any]) -> flo
 def main(kind: str, settings_json: str, *recordings: str) -> None:
     settings, audio, cpu = json.loads(settings_json), 0.0, 0.0
     for recording in recordings:
-        with open_file(Path(recording)) as source:
-            samples = soxr.resample(
-                np.concatenate([chunk.mean(1) for chunk in source.chunks]), source.rate, SAMPLE_RATE
-            )
+        samples = read_samples(Path(recording))
         if not audio:
             cpu_seconds(kind, samples[: WARM_UP_SECONDS * SAMPLE_RATE], settings)  # loads the models
         cpu += cpu_seconds(kind, samples, settings)
