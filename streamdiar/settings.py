@@ -17,7 +17,7 @@ LIVE_ACTIVITY_FRAMES = 480
 # A segment is whole frames of the segmentation filters (3), and of the speaker networks (4) or of i-vectors (2).
 NETWORK_GRAIN_FRAMES, IVECTOR_GRAIN_FRAMES = 12, 6
 LIVE_METHODS = ("vbhmm", "bic")
-VBHMM, BIC = ("vbhmm",), ("bic",)
+VBHMM, BIC, DISTANCE = ("vbhmm",), ("bic",), ("distance",)
 
 
 def _setting(default: Any, meaning: str, kind: type, **rules: Any) -> Any:
@@ -69,6 +69,17 @@ class Settings:
     speech_threshold: float = _number(0.6, 0, 1, "probability above which a frame is speech")
     overlap_threshold: float = _number(0.4, 0, 1, "probability above which it is two people")
     pause: float = _number(0.2, 0, 2, "longest silence inside a turn")
+
+    cepstra: str = _choice("mfcc", "mfcc lpcc", "mel or linear-prediction cepstra", methods=BIC + DISTANCE)
+    deltas: int = _number(0, 0, 2, "orders of deltas after the cepstra", int, methods=BIC)
+    change_window: float = _number(2.0, 1, 10, "speech in the window whose halves ΔBIC compares", methods=BIC)
+    penalty: float = _number(1.0, 0, 100, "weight of BIC's penalty in detecting changes (λ)", methods=BIC)
+    cluster_penalty: float = _number(1.5, 0, 100, "and in clustering: more finds fewer speakers", methods=BIC)
+    refinement: str = _choice("window", "none window", "how a detected change is placed exactly", methods=BIC)
+    metric: str = _choice(
+        "euclidean", "euclidean mahalanobis", "distance between cepstra", mode="offline", methods=DISTANCE
+    )
+    coefficients: int = _number(13, 12, 13, "cepstra; the 13th is the energy", int, mode="offline", methods=DISTANCE)
 
     def __post_init__(self) -> None:
         for setting in fields(self):

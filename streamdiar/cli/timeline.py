@@ -45,6 +45,8 @@ class Timeline:
         self._latest: np.ndarray = np.zeros((1, 1))
         self._samples = self._colours_used = 0
         self._heard_at = self._drawn_at = self._lag = 0.0
+        self._fallback = False
+        self._fallback_seconds = self._final_until = 0.0
         self.live: Live | None = None
         self.finished = False
 
@@ -66,6 +68,8 @@ class Timeline:
                 kept = self._rows.setdefault(alias.same_as, _Row(gone.colour))
                 kept.turns = sorted(kept.turns + gone.turns, key=lambda turn: turn.end)
                 kept.seconds += gone.seconds
+        self._fallback_seconds += self._fallback * (update.final_until - self._final_until)
+        self._fallback, self._final_until = update.fallback, update.final_until
         self._pending, now = update.pending, time.monotonic()
         self._lag = self._source.backlog() + now - self._heard_at
         if self.live and now - self._drawn_at >= REDRAW_SECONDS:
@@ -126,9 +130,13 @@ class Timeline:
         status = Text(f"  {_clock(now)}")
         if self.finished:
             status.append(f"  {len(self._rows)} speaker{'s' * (len(self._rows) != 1)}")
+            if self._fallback_seconds:
+                status.append(f"  {_clock(self._fallback_seconds)} in BIC fallback", "yellow")
         else:
             wide = width >= WIDE
-            if self._source.seconds and wide:
+            if self._fallback:
+                status.append("  BIC fallback" if wide else " BIC", "bold yellow")
+            elif self._source.seconds and wide:
                 status.append(f" of {_clock(self._source.seconds)}", "dim")
             full_scale = np.iinfo(self._latest.dtype).max if self._latest.dtype.kind == "i" else 1
             level = np.nan_to_num(self._latest.std(0, dtype=float).max()) / full_scale

@@ -20,6 +20,8 @@ ENERGY_THRESHOLD_DB = 9.0
 ENTROPY_DB = 6.0  # what one nat of spectral structure is worth
 SOFTNESS_DB = 2.0
 
+_SUB_BAND_SUMS = np.eye(SUB_BANDS, dtype=np.float32).repeat(BANDS_EACH, 0)
+
 
 class EnergyActivity:
     """Needs no download. It hears one voice, so it finds no overlap and leaves every change to the VB-HMM."""
@@ -27,9 +29,12 @@ class EnergyActivity:
     def start(self, timing: Timing) -> Ring:
         return Ring.of_shape(HISTORY_FRAMES, SUB_BANDS)
 
-    def vote(self, state: Ring, block: np.ndarray, features: np.ndarray, votes: Ring) -> None:
+    def hear(self, state: Ring, features: np.ndarray) -> None:
         bands = np.exp(features[:, FIRST_BAND : FIRST_BAND + SUB_BANDS * BANDS_EACH])
-        state.append(bands.reshape(-1, SUB_BANDS, BANDS_EACH).sum(2))
+        state.append(bands @ _SUB_BAND_SUMS)
+
+    def vote(self, state: Ring, block: np.ndarray, features: np.ndarray, votes: Ring) -> None:
+        self.hear(state, features)
         history = state.last(min(state.end, HISTORY_FRAMES))
         above_floor = history[-len(features) - 2 * SMOOTHING_FRAMES :] / _noise_floor(history) + 1
         energy_db = 10 * np.log10(above_floor.mean(1))
@@ -37,7 +42,7 @@ class EnergyActivity:
         shares = above_floor / above_floor.sum(1, keepdims=True)
         structure = np.log(SUB_BANDS) + (shares * np.log(shares)).sum(1)
         chance = 0.5 + 0.5 * np.tanh((energy_db + ENTROPY_DB * structure - ENERGY_THRESHOLD_DB) / (2 * SOFTNESS_DB))
-        padded = np.pad(chance, SMOOTHING_FRAMES // 2, "edge")
+        padded = chance.take(np.arange(len(chance) + SMOOTHING_FRAMES - 1) - SMOOTHING_FRAMES // 2, mode="clip")
         smoothed = np.convolve(padded, np.full(SMOOTHING_FRAMES, 1 / SMOOTHING_FRAMES), "valid")
         smoothed = smoothed[-len(features) - SMOOTHING_FRAMES :]
         new = np.zeros((len(smoothed), VOTE_COLUMNS), np.float32)

@@ -9,14 +9,14 @@ from numpy.typing import ArrayLike
 from streamdiar.audio.intake import Intake
 from streamdiar.clock import FRAME_RATE, FRAME_SAMPLES, SAMPLE_RATE
 from streamdiar.errors import StreamdiarError
-from streamdiar.frontend.features import Framer, log_bands
-from streamdiar.frontend.pipeline import FrontEnd
-from streamdiar.models import load_models, load_voices
-from streamdiar.online.tracker import Tracker
+from streamdiar.frontend.features import Framer
+from streamdiar.models import load_detector, load_models, load_voices
+from streamdiar.online.engines import STAND_IN_DETECTOR, BicEngine, FullEngine, Step
 from streamdiar.settings import Settings
 from streamdiar.turns import Alias, Attribution, Turn, Update
 
 RECENT_SECONDS = 300
+SLIVER_FRAMES = 5
 NEAREST_SECONDS = 0.5  # recognisers and activity detectors disagree by about this much on where a word is
 
 
@@ -26,11 +26,12 @@ class StreamState:
 
     intake: Intake
     framer: Framer
-    front_end: FrontEnd
-    tracker: Tracker
+    bic: BicEngine
+    full: FullEngine | None  # None with the bic method
     recent: list[Turn] = field(default_factory=list)
     pending: tuple[Turn, ...] = ()
     final_until: float = 0.0
+    speaking: list[str] = field(default_factory=list)  # at that moment
     finished: bool = False
     wants_fallback: bool = False
 
@@ -44,10 +45,11 @@ class Diarizer:
     def __init__(self, sample_rate: int = SAMPLE_RATE, settings: Settings | None = None, **overrides: Any) -> None:
         self.settings = settings = Settings.for_mode("live", settings, overrides)
         intake = Intake(sample_rate, settings.timing.step * FRAME_SAMPLES)
-        self._detector, self._model = load_models(settings)
-        self._voices = load_voices(settings)
-        front_end = FrontEnd.start(self._detector, self._model, settings.timing)
-        self.state = StreamState(intake, Framer(), front_end, Tracker.start(self._model, settings))
+        self._detector, self._voices = load_detector(settings), load_voices(settings)
+        self._model = None if settings.method == "bic" else load_models(settings)[1]
+        bic = BicEngine.start(self._detector if self._model is None else STAND_IN_DETECTOR, settings)
+        full = None if self._model is None else FullEngine.start(self._detector, self._model, bic, settings)
+        self.state = StreamState(intake, Framer(), bic, full)
 
     def push(self, samples: ArrayLike) -> Update:
         """Add any number of samples, shaped (samples,) or (samples, channels), as floats or integers."""
@@ -62,7 +64,10 @@ class Diarizer:
         return self._run(flush=True)
 
     def fall_back(self, on: bool) -> None:
-        """Let BIC stand in for the full engine, or stop it, from the next step. Labels carry over both ways."""
+        """Let BIC stand in for the full engine, or stop it, from the next step. Labels carry over both ways.
+
+        With the bic method it does nothing.
+        """
         self.state.wants_fallback = on
 
     def speaker_at(self, start: float, end: float | None = None) -> Attribution:
@@ -87,22 +92,52 @@ class Diarizer:
         nearest = max(overlaps, key=lambda overlap: overlap[1], default=(None, 0))[0]
         return Attribution(nearest, state.finished or end + NEAREST_SECONDS <= state.final_until)
 
+    def save(self) -> bytes:
+        """The stream as it stands, for `restore`."""
+        from streamdiar.online import checkpoint
+
+        return checkpoint.save(self)
+
+    @staticmethod
+    def restore(data: bytes, settings: Settings | None = None) -> "Diarizer":
+        """A stream that carries on exactly where the saved one stood."""
+        from streamdiar.online import checkpoint
+
+        return checkpoint.restore(data, settings)
+
     def _run(self, *, flush: bool) -> Update:
         state, intake = self.state, self.state.intake
         final: list[Turn] = []
         aliases: list[Alias] = []
+        changes: list[float] = []
         for block in intake.blocks(flush=flush):
-            state.front_end.advance(block, log_bands(state.framer.power(block)), self._detector, self._model)
-            segments = state.front_end.segments(self.settings.timing.window, self._model, self.settings)
             is_last = flush and not intake.has_block(flush=True)
             end = intake.received * FRAME_RATE // intake.rate if is_last else None
-            update = state.tracker.step(segments, self._model, self._voices, self.settings, end)
-            final += update.final
+            update = self._step(Step(block, state.framer.power(block), end))
+            kept = [turn for turn in update.final if not self._is_sliver(turn)]
+            state.speaking = [turn.speaker for turn in kept if turn.end == update.final_until]
+            final += kept
             aliases += update.aliases
+            changes += update.changes
             state.pending, state.final_until = update.pending, update.final_until
         if flush:
             state.final_until = intake.received / intake.rate
         if final:
+            state.recent += final
             oldest = state.final_until - RECENT_SECONDS - NEAREST_SECONDS
-            state.recent = [turn for turn in (*state.recent, *final) if turn.end >= oldest]
-        return Update(tuple(final), state.pending, state.final_until, tuple(aliases))
+            while state.recent and state.recent[0].end < oldest:
+                del state.recent[0]
+        fallback = state.full is not None and state.full.fallback
+        return Update(tuple(final), state.pending, state.final_until, tuple(aliases), tuple(changes), fallback)
+
+    def _step(self, step: Step) -> Update:
+        state = self.state
+        if state.full is None or self._model is None:
+            return state.bic.step(step, self._detector, self.settings)
+        models = self._detector, self._model, self._voices
+        return state.full.step(step, state.bic, models, self.settings, wants_fallback=state.wants_fallback)
+
+    def _is_sliver(self, turn: Turn) -> bool:
+        """A few frames that continue no turn. The next step may judge what follows otherwise, and strand them."""
+        continues = turn.start == self.state.final_until and turn.speaker in self.state.speaking
+        return round(turn.duration * FRAME_RATE) < SLIVER_FRAMES and not continues

@@ -1,11 +1,13 @@
 """The speaker memory: a bounded set of short pieces of past speech, each of which can still change speaker."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from streamdiar.inference.evidence import Evidence, VoiceModel
+from streamdiar.inference.evidence import Evidence
 
 PIECE_SECONDS = 3.0
 
@@ -22,8 +24,8 @@ class Memory:
     voice: np.ndarray  # the local voice that may still add to the piece, or -1
 
     @classmethod
-    def empty(cls, size: int) -> Self:
-        return cls(np.zeros(0), np.zeros((0, size), np.float32), np.zeros(0), *np.zeros((3, 0), int))
+    def empty(cls, size: int, dtype: DTypeLike = np.float32) -> Self:
+        return cls(np.zeros(0), np.zeros((0, size), dtype), np.zeros(0), *np.zeros((3, 0), int))
 
     def __len__(self) -> int:
         return len(self.seconds)
@@ -32,26 +34,27 @@ class Memory:
     def evidence(self) -> Evidence:
         return Evidence(self.weight, self.moment)
 
-    def add(self, weight: float, moment: np.ndarray, seconds: float, speaker: int, label: int, voice: int) -> None:
-        """Remember one segment, as part of its voice's latest piece if it continues that."""
+    def add(
+        self, weight: float, moment: np.ndarray, seconds: float, speaker: int, label: int, voice: int | None
+    ) -> None:
+        """Remember one segment, as part of its voice's latest piece if it has a voice and continues that."""
         for latest in np.flatnonzero(self.voice == voice).tolist():
             if (self.speaker[latest], self.label[latest]) == (speaker, label) and self.seconds[latest] < PIECE_SECONDS:
                 self._grow(latest, weight, moment, seconds)
                 return
             self.voice[latest] = -1
-        for (name, column), value in zip(
-            vars(self).items(), (weight, moment, seconds, speaker, label, voice), strict=True
-        ):
+        values = weight, moment, seconds, speaker, label, -1 if voice is None else voice
+        for (name, column), value in zip(vars(self).items(), values, strict=True):
             setattr(self, name, np.concatenate([column, np.array([value], column.dtype)]))
 
     def close_pieces_except(self, voices: np.ndarray) -> None:
         """A voice that has fallen silent may return as someone else."""
         self.voice[~(self.voice[:, None] == voices).any(1)] = -1
 
-    def shrink_to(self, capacity: int, voices: VoiceModel) -> None:
+    def shrink_to(self, capacity: int, points: Callable[[Evidence], np.ndarray]) -> None:
         """Join the two most alike pieces of a speaker. If no speaker has two, forget the one longest unheard."""
         while len(self) > capacity:
-            means = voices.points(self.evidence)
+            means = points(self.evidence)
             gram = means @ means.T
             distances = gram.diagonal()[:, None] + gram.diagonal() - 2 * gram
             losses = distances / (1 / self.weight[:, None] + 1 / self.weight)  # Ward's criterion

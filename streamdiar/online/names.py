@@ -17,6 +17,11 @@ class Names:
     def __call__(self, label: int) -> str:
         return self.given.get(label) or anonymous(label)
 
+    def label(self, speaker: str) -> int:
+        """The label that is called this now."""
+        named = (label for label, name in self.given.items() if name == speaker)
+        return next(named) if speaker in self.given.values() else int(speaker.removeprefix("speaker")) - 1
+
     def update(self, names: dict[int, str], final_labels: set[int], now: int, *, is_last: bool) -> list[Alias]:
         """Take this step's names, and announce those that belong to labels which have gone out without one."""
         self.since = {label: self.since[label] if self.given.get(label) == names[label] else now for label in names}

@@ -39,14 +39,26 @@ class Tracker:
         return cls(Memory.empty(model.evidence_size), np.full(shape, window.UNDECIDED), np.full(shape, NO_LABEL))
 
     def step(
-        self, segments: Segments, model: SpeakerModel, voices: Voices | None, settings: Settings, end: int | None
+        self,
+        segments: Segments,
+        model: SpeakerModel,
+        voices: Voices | None,
+        settings: Settings,
+        end: int | None,
+        *,
+        flush: bool = False,
     ) -> Update:
-        """Label a window that has moved on by one step. `end` is the stream's last frame, once it has ended."""
+        """Label a window that has moved on by one step. `end` is the stream's last frame, once it has ended.
+
+        With `flush`, the whole window becomes final and enters the memory, and the next one starts empty.
+        """
         self.frames += settings.timing.step
         final_from = self.final_frames
-        self.final_frames = max(final_from, self.frames - settings.timing.ahead if end is None else end)
+        ahead = 0 if flush else settings.timing.ahead
+        leaving = (settings.timing.window if flush else settings.timing.step) // settings.timing.segment
+        self.final_frames = max(final_from, self.frames - ahead if end is None else end)
         if not len(segments.voice):
-            self._slide(settings)
+            self._slide(leaving)
             return Update((), (), self.final_frames / FRAME_RATE)
 
         cells, remembered = (segments.voice, segments.position), len(self.memory)
@@ -79,9 +91,9 @@ class Tracker:
         if voices:
             names = self._recognise(fit, matching.label_of, model, voices)
             aliases += self.names.update(names, set(labels[given].tolist()), self.frames, is_last=end is not None)
-        self._remember(segments, fit.evidence.rows(slice(remembered, None)), settings)
-        self.memory.shrink_to(settings.memory, model.voices)
-        self._slide(settings)
+        self._remember(segments, fit.evidence.rows(slice(remembered, None)), leaving)
+        self.memory.shrink_to(settings.memory, model.voices.points)
+        self._slide(leaving)
         return Update(
             make_turns(final, frames, labels, confidence, self.names),
             make_turns(pending, frames, labels, confidence, self.names),
@@ -102,10 +114,10 @@ class Tracker:
             self.memory.label[self.memory.label == label] = heir
         return [Alias(anonymous(label), self.names(heir)) for label, heir in heirs.items()]
 
-    def _remember(self, segments: Segments, evidence: Evidence, settings: Settings) -> None:
+    def _remember(self, segments: Segments, evidence: Evidence, leaving: int) -> None:
         """Move the segments that are about to leave the window into the memory."""
         self.memory.close_pieces_except(segments.voice)
-        for index in np.flatnonzero(segments.position < settings.timing.step // settings.timing.segment):
+        for index in np.flatnonzero(segments.position < leaving):
             cell = segments.voice[index], segments.position[index]
             self.memory.add(
                 evidence.weight[index],
@@ -116,8 +128,7 @@ class Tracker:
                 segments.voice[index],
             )
 
-    def _slide(self, settings: Settings) -> None:
-        step = settings.timing.step // settings.timing.segment
+    def _slide(self, step: int) -> None:
         for table, empty in ((self.speaker, window.UNDECIDED), (self.label, NO_LABEL)):
             table[:, :-step] = table[:, step:]
             table[:, -step:] = empty

@@ -1,0 +1,54 @@
+"""The BIC paper's method I: agglomerative clustering of cepstra by Euclidean or Mahalanobis distance."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from streamdiar.frontend.cepstra import COEFFICIENTS, static_cepstra
+from streamdiar.frontend.listener import read_speech
+from streamdiar.inference.bic import frame_sums, gaussians, limited, moment_size
+from streamdiar.inference.evidence import Evidence
+from streamdiar.models import load_detector
+from streamdiar.offline.pieces import cluster_pieces
+from streamdiar.settings import Settings
+from streamdiar.turns import Turn
+
+PIECE_FRAMES = 80  # single frames, which the paper clusters, group by sound and not by speaker
+MOST_FRAMES = 1000
+STOP_DISTANCE = 30.0
+LEAST_SECONDS = 3.0
+
+
+@dataclass(frozen=True)
+class DistanceComparer:
+    """Ward's linkage of mean cepstra, after multiplying them by `scale`."""
+
+    scale: np.ndarray
+
+    def merge_gains(self, totals: Evidence) -> np.ndarray:
+        counts, means = limited(totals, MOST_FRAMES).weight, totals.moment / totals.weight[:, None] @ self.scale
+        squares = ((means[:, None] - means) ** 2).mean(2)  # eq. 1, 2
+        return STOP_DISTANCE - squares / (1 / counts[:, None] + 1 / counts)
+
+
+def label(blocks: Iterable[np.ndarray], settings: Settings) -> Iterator[Turn]:
+    def describe(_: np.ndarray, power: np.ndarray, features: np.ndarray) -> np.ndarray:
+        return static_cepstra(power, features, settings.cepstra)
+
+    size, pieces, sums = settings.coefficients, [], []
+    overall = np.zeros((1, moment_size(size)))
+    for frames, rows in read_speech(blocks, load_detector(settings), describe, COEFFICIENTS, settings):
+        if len(frames):
+            overall += frame_sums(rows[None, :, :size]).moment
+            for part in np.array_split(np.arange(len(frames)), max(1, round(len(frames) / PIECE_FRAMES))):
+                pieces.append(frames[part])
+                sums.append(rows[part, :size].sum(0, dtype=float))
+    if not pieces:
+        return
+    totals = Evidence(np.array([len(piece) for piece in pieces], float), np.array(sums))
+    covariance = gaussians(Evidence(totals.weight.sum(keepdims=True), overall))[1][0]  # eq. 3
+    if settings.metric == "euclidean":
+        covariance = covariance.diagonal().mean() * np.eye(size)  # one unit, so that one distance stops both
+    comparer = DistanceComparer(np.linalg.inv(np.linalg.cholesky(covariance)).T)
+    yield from cluster_pieces(comparer, totals, pieces, LEAST_SECONDS, settings)

@@ -1,0 +1,112 @@
+"""Who is in a stream, as live BIC sees it: remembered pieces of speech, each of which can still change speaker."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from streamdiar.clock import FRAME_RATE
+from streamdiar.inference import bic
+from streamdiar.inference.clustering import bisect, one_hot
+from streamdiar.inference.evidence import Evidence
+from streamdiar.online.labels import NO_LABEL
+from streamdiar.online.memory import Memory
+from streamdiar.settings import Settings
+
+PIECES = 64
+MOST_FRAMES = 1000
+LEAST_SECONDS = 3.0  # of each side of a split
+SPLIT_MARGIN = 1.0  # a split is the best of many tries, so it must pay more than keeps two speakers apart
+MERGE_MARGIN = 0.8
+SHARED_FRAMES = 50  # of everyone's speech in each speaker's Gaussian, which a newcomer's few frames would overfit
+
+
+@dataclass
+class Cast:
+    """A piece's `speaker` is its label. The arrays after `memory` have a row for each label in it."""
+
+    memory: Memory
+    labels: np.ndarray
+    constants: np.ndarray
+    factors: np.ndarray
+    count: int = 0  # labels used so far
+
+    @classmethod
+    def empty(cls, size: int) -> Self:
+        return cls(Memory.empty(size, float), np.zeros(0, int), np.zeros(0), np.zeros((0, size)))
+
+    def log_likelihoods(self, sums: Evidence) -> np.ndarray:
+        return bic.log_likelihoods(sums, Evidence(self.constants, self.factors))
+
+    def totals(self, labels: np.ndarray) -> Evidence:
+        return self.memory.evidence.summed((self.memory.speaker[:, None] == labels).astype(float))
+
+    def introduce(self, sums: Evidence, labels: np.ndarray, count: int) -> None:
+        """Start from speakers who are known already, out of `count` labels."""
+        for weight, moment, label in zip(*sums, labels.tolist(), strict=True):
+            self.memory.add(weight, moment, weight / FRAME_RATE, label, NO_LABEL, None)
+        self.count = count
+        if len(labels):
+            self._fit()
+
+    def learn(self, piece: Evidence, settings: Settings, *, may_merge: bool) -> dict[int, int]:
+        """Remember a piece and revise the speakers. Returns a label that has proved to be another's, if one has."""
+        memory = self.memory
+        label = int(self.labels[self.log_likelihoods(piece).argmax()]) if len(memory) else 0
+        memory.add(piece.weight[0], piece.moment[0], piece.weight[0] / FRAME_RATE, label, NO_LABEL, None)
+        self.count = max(self.count, 1)
+        if len(self.labels) > 1:
+            best = self.labels[self.log_likelihoods(memory.evidence).argmax(1)]
+            kept = (memory.speaker[:, None] == np.setdiff1d(self.labels, best)).any(1)
+            memory.speaker = np.where(kept, memory.speaker, best)
+        merged = {} if self._split(label, settings) or not may_merge else self._merge(label, settings)
+        memory.shrink_to(min(PIECES, settings.memory), self._points)
+        self._fit()
+        return merged
+
+    def _split(self, label: int, settings: Settings) -> bool:
+        """Two people may have been taken for one: offer to divide this speaker's pieces."""
+        members = np.flatnonzero(self.memory.speaker == label)
+        free = self.count if self.count < (settings.most_speakers or np.inf) else self._retired_label()
+        if free is None or self.memory.seconds[members].sum() < 2 * LEAST_SECONDS:
+            return False
+        own = self.memory.evidence.rows(members)
+        side = bisect(self._points(own), own.weight)
+        halves = own.summed(one_hot(side, 2))
+        if halves.weight.min() < LEAST_SECONDS * FRAME_RATE:
+            return False
+        penalty = SPLIT_MARGIN * settings.cluster_penalty
+        if bic.delta_bic(halves.rows(slice(1)), halves.rows(slice(1, 2)), penalty, MOST_FRAMES)[0] <= 0:
+            return False
+        ages = (own.weight * np.arange(len(members))) @ one_hot(side, 2) / halves.weight
+        self.memory.speaker[members[side == ages.argmax()]] = free  # whoever came first keeps the label
+        self.count = max(self.count, free + 1)
+        return True
+
+    def _merge(self, label: int, settings: Settings) -> dict[int, int]:
+        labels = np.unique(self.memory.speaker)
+        if len(labels) <= settings.least_speakers or label not in labels:
+            return {}
+        totals, others = self.totals(labels), labels != label
+        own = totals.rows(np.flatnonzero(~others).repeat(others.sum()))
+        values = bic.delta_bic(own, totals.rows(others), MERGE_MARGIN * settings.cluster_penalty, MOST_FRAMES)
+        if values.min() > 0:
+            return {}
+        kept, gone = sorted([label, int(labels[others][values.argmin()])])
+        self.memory.speaker[self.memory.speaker == gone] = kept
+        return {gone: kept}
+
+    def _retired_label(self) -> int | None:
+        return min(set(range(self.count)).difference(self.memory.speaker.tolist()), default=None)
+
+    def _points(self, pieces: Evidence) -> np.ndarray:
+        """Their means, in a space where all of their frames together have unit covariance."""
+        means, covariances = bic.gaussians(pieces.summed(np.ones((len(pieces.weight), 1))))
+        centred = pieces.moment[:, : means.shape[1]] / pieces.weight[:, None] - means
+        return centred @ np.linalg.inv(np.linalg.cholesky(covariances[0])).T
+
+    def _fit(self) -> None:
+        self.labels = np.unique(self.memory.speaker)
+        totals = self.totals(self.labels)
+        shares = np.eye(len(self.labels)) + SHARED_FRAMES / totals.weight.sum()
+        self.constants, self.factors = bic.likelihood_terms(totals.summed(shares))

@@ -1,0 +1,112 @@
+"""Carries labels from the full engine to BIC and back."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from streamdiar.audio.ring import Ring
+from streamdiar.clock import FRAME_RATE
+from streamdiar.frontend.activity import SPEECH, VOTE_COLUMNS, WEIGHT
+from streamdiar.frontend.features import BANDS
+from streamdiar.frontend.segments import cut_segments
+from streamdiar.inference.bic import frame_sums, moment_size
+from streamdiar.inference.evidence import Evidence
+from streamdiar.online.cast import Cast
+from streamdiar.online.labels import NO_LABEL
+from streamdiar.online.tracker import Tracker
+from streamdiar.settings import Settings
+from streamdiar.speakers.model import SpeakerModel
+from streamdiar.speakers.observer import Observer
+from streamdiar.turns import Update
+
+MOST_SPEAKERS = 16  # that BIC takes over: those who spoke last
+LEAST_FRAMES = 30  # fewer make no Gaussian
+KEPT_FRAMES = 600  # of each speaker whom BIC meets first
+MOST_KEPT_FRAMES = 8 * KEPT_FRAMES
+
+
+@dataclass
+class Handover:
+    """What each engine must tell the other about the speakers."""
+
+    features: Ring  # of the frames that are not final yet
+    labels: list[int]  # of the full engine's speakers, the longest unheard first
+    counts: list[float]  # and their cepstral sums
+    moments: np.ndarray
+    kept_features: np.ndarray  # of labels that the full engine has not heard
+    kept_labels: np.ndarray
+
+    @classmethod
+    def start(cls, size: int, settings: Settings) -> Self:
+        features = Ring.of_shape(settings.timing.step + settings.timing.ahead, BANDS)
+        kept = np.zeros((0, BANDS), np.float32), np.zeros(0, int)
+        return cls(features, [], [], np.zeros((0, moment_size(size))), *kept)
+
+    def watch_full_engine(self, update: Update, cepstra: Ring, tracker: Tracker) -> None:
+        """Add final speech to its speakers' sums. Overlap is in both of them."""
+        rows = cepstra.last(len(cepstra.rows))
+        for turn in update.final:
+            own = rows[_span(turn.start, turn.end, tracker.frames - len(rows))]
+            counts, moments = frame_sums(own[None])
+            self._add(tracker.names.label(turn.speaker), float(counts[0]), moments[0])
+        for alias in update.aliases:
+            label, heir = tracker.names.label(alias.speaker), tracker.names.label(alias.same_as)
+            if label != heir and label in self.labels:
+                self._add(heir, *self._remove(self.labels.index(label)))
+
+    def watch_bic(self, update: Update, tracker: Tracker) -> None:
+        """Keep the first seconds of each label that is not in the full engine's memory."""
+        for turn in update.final:
+            label = tracker.names.label(turn.speaker)
+            if label not in tracker.memory.label:
+                rows = self.features.last(len(self.features.rows))
+                own = rows[_span(turn.start, turn.end, tracker.frames - len(rows))]
+                own = own[: KEPT_FRAMES - np.count_nonzero(self.kept_labels == label)]
+                self.kept_features = np.concatenate([self.kept_features, own])[-MOST_KEPT_FRAMES:]
+                self.kept_labels = np.append(self.kept_labels, np.full(len(own), label))[-MOST_KEPT_FRAMES:]
+
+    def brief_bic(self, cast: Cast, tracker: Tracker) -> None:
+        enough = np.array(self.counts) >= LEAST_FRAMES
+        sums = Evidence(np.array(self.counts), self.moments).rows(enough)
+        cast.introduce(sums, np.array(self.labels, int)[enough], tracker.labels.count)
+
+    def brief_full_engine(self, cast: Cast, tracker: Tracker, model: SpeakerModel, settings: Settings) -> None:
+        """Put the speakers whom BIC met into the speaker memory, under the labels that it gave them."""
+        for label, count, moment in zip(cast.labels.tolist(), *cast.totals(cast.labels), strict=True):
+            if label not in self.labels:
+                self._add(label, float(count), moment)
+        memory = tracker.memory
+        for label in np.unique(self.kept_labels).tolist():
+            features = self.kept_features[self.kept_labels == label]
+            if frames := len(features) // settings.timing.segment * settings.timing.segment:
+                votes = np.zeros((frames, VOTE_COLUMNS), np.float32)
+                votes[:, [0, SPEECH, WEIGHT]] = 1
+                segments = cut_segments(votes, model.frame_outputs(features[:frames]), model, settings)
+                evidence = Observer(segments, model, settings).evidence(np.zeros(len(segments.voice), int))
+                speaker = memory.speaker.max(initial=NO_LABEL) + 1
+                for weight, moment, seconds in zip(*evidence, segments.seconds, strict=True):
+                    memory.add(weight, moment, seconds, speaker, label, 0)
+        memory.close_pieces_except(np.zeros(0, int))
+        memory.shrink_to(settings.memory, model.voices.points)
+        self.kept_features, self.kept_labels = self.kept_features[:0].copy(), self.kept_labels[:0].copy()
+
+    def _add(self, label: int, count: float, moment: np.ndarray) -> None:
+        if self.labels[-1:] != [label]:
+            earlier = self._remove(self.labels.index(label)) if label in self.labels else (0.0, 0 * moment)
+            self.labels.append(label)
+            self.counts.append(earlier[0])
+            self.moments = np.concatenate([self.moments, earlier[1][None]])
+            if len(self.labels) > MOST_SPEAKERS:
+                self._remove(0)
+        self.counts[-1] += count
+        self.moments[-1] += moment
+
+    def _remove(self, index: int) -> tuple[float, np.ndarray]:
+        del self.labels[index]
+        moment, self.moments = self.moments[index], np.delete(self.moments, index, 0)
+        return self.counts.pop(index), moment
+
+
+def _span(start: float, end: float, first_frame: int) -> slice:
+    return slice(round(start * FRAME_RATE) - first_frame, round(end * FRAME_RATE) - first_frame)
