@@ -9,22 +9,33 @@ from streamdiar.settings import Settings
 from streamdiar.turns import Alias, Attribution, Turn, Update, join_turns
 
 if TYPE_CHECKING:
+    from streamdiar.formats.transcript import Transcript
+    from streamdiar.offline.batch import Batch, diarize_many
     from streamdiar.offline.recording import diarize
     from streamdiar.online.diarizer import Diarizer
 
 __all__ = [
     "Alias",
     "Attribution",
+    "Batch",
     "Diarization",
     "Diarizer",
     "Settings",
     "StreamdiarError",
+    "Transcript",
     "Turn",
     "Update",
     "diarize",
+    "diarize_many",
     "join_turns",
 ]
-_LAZY = {"Diarizer": "streamdiar.online.diarizer", "diarize": "streamdiar.offline.recording"}
+_LAZY = {
+    "Batch": "streamdiar.offline.batch",
+    "Transcript": "streamdiar.formats.transcript",
+    "diarize_many": "streamdiar.offline.batch",
+    "Diarizer": "streamdiar.online.diarizer",
+    "diarize": "streamdiar.offline.recording",
+}
 
 
 def __getattr__(name: str) -> Any:

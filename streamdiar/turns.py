@@ -77,6 +77,15 @@ def on_channel(speaker: str, channel: int) -> str:
     return f"channel{channel + 1}-{speaker}" if is_anonymous(speaker) else speaker
 
 
+def merge_channels(turns_of_each: Iterable[Iterable[Turn]]) -> tuple[Turn, ...]:
+    renamed = (
+        replace(turn, speaker=on_channel(turn.speaker, channel))
+        for channel, turns in enumerate(turns_of_each)
+        for turn in turns
+    )
+    return tuple(sorted(renamed, key=lambda turn: turn.start))
+
+
 def apply_alias(turns: Iterable[Turn], alias: Alias) -> list[Turn]:
     return [replace(turn, speaker=alias.same_as) if turn.speaker == alias.speaker else turn for turn in turns]
 

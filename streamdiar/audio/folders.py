@@ -34,12 +34,13 @@ def find_recordings(paths: Iterable[Path], leave_out: Iterable[Path] = ()) -> li
 
 
 def _search(top: Path, left_out: set[str]) -> list[Path]:
-    files = []
-    # A folder that cannot be listed is passed on as a file would be, so that it fails aloud and stops no other.
-    for folder, folders, names in os.walk(top, onerror=lambda error: files.append(Path(error.filename))):
+    files: list[Path] = []
+    faults: list[OSError] = []
+    for folder, folders, names in os.walk(top, onerror=faults.append):
         folders[:] = [f for f in folders if f[0] != "." and os.path.realpath(Path(folder, f)) not in left_out]
         files += [Path(folder, n) for n in names if n[0] != "." and Path(n).suffix.lower() in RECORDING_SUFFIXES]
-    return sorted(files)
+    # A folder that cannot be listed is passed on as a file would be, so that it fails aloud and stops no other.
+    return sorted(files + [Path(fault.filename) for fault in faults])
 
 
 def name_recordings(paths: Sequence[Path]) -> list[str]:

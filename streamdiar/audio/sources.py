@@ -6,14 +6,21 @@ import warnings
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from streamdiar.audio.truncation import is_cut_short, lacks_index
 from streamdiar.errors import StreamdiarError
 
+if TYPE_CHECKING:
+    from av import AudioStream
+    from av.container import InputContainer
+
 CHUNK_SECONDS = 0.1
-LONGEST_PACKET_SECONDS = 10
+LONGEST_PACKET_SECONDS, LONGEST_GAP_SECONDS = 10, 3600
 PIPE_READ_BYTES = 1 << 16
 ENCODINGS = {"s16le": "<i2", "s32le": "<i4", "f32le": "<f4"}
 
@@ -38,41 +45,72 @@ def open_file(path: Path, warn: Callable[[str], None] = warnings.warn) -> Genera
         container = av.open(path, options={"protocol_whitelist": "file"})
     except av.FFmpegError as error:
         cause = error.strerror if isinstance(error, OSError) else "it is not audio that can be decoded"
+        if not isinstance(error, OSError) and lacks_index(path):
+            cause = "its index is missing or damaged, as when a recording or a copy is cut short"
         raise StreamdiarError(f"cannot read {path}: {cause}") from error
 
     with container:
         stream = container.streams.best("audio")
         if not isinstance(stream, av.AudioStream) or not stream.cctx or not stream.cctx.rate:
             raise StreamdiarError(f"cannot read {path}: it has no sound that can be decoded")
-        rate, layout = stream.cctx.rate, stream.cctx.layout
-
-        def decode() -> Iterator[np.ndarray]:
-            converter, form, samples, damaged = None, ("", "", 0), 0, False
-            for packet in container.demux(stream):
-                try:
-                    frames = packet.decode()
-                except av.InvalidDataError:
-                    if not damaged:
-                        warn(f"{path} is damaged at {samples / rate:.1f} s; that is left silent")
-                    damaged = True
-                    seconds = min((packet.duration or 0) * (packet.time_base or 0), LONGEST_PACKET_SECONDS)
-                    yield np.zeros((round(seconds * rate), layout.nb_channels), np.float32)  # later times hold
-                    continue
-                for frame in frames:
-                    earlier_form, form = form, (frame.format.name, frame.layout.name, frame.rate)
-                    if converter is None or form != earlier_form:
-                        converter = av.AudioResampler("flt", layout, rate)
-                    for converted in converter.resample(frame):
-                        samples += converted.samples
-                        yield converted.to_ndarray().reshape(-1, layout.nb_channels)
-            if damaged and not samples:
-                raise StreamdiarError(f"cannot read {path}: none of its sound can be decoded")
-
+        rate, channels = stream.cctx.rate, stream.cctx.layout.nb_channels
+        seconds = container.duration and container.duration / av.time_base
         try:
-            seconds = container.duration and container.duration / av.time_base
-            yield Source(rate, _gathered(decode(), rate), seconds, channels=layout.nb_channels)
+            yield Source(rate, _gathered(_decode(path, container, stream, warn), rate), seconds, channels=channels)
         except av.FFmpegError as error:
             raise StreamdiarError(f"cannot read all of {path}: {error.strerror}") from error
+
+
+def _decode(
+    path: Path, container: "InputContainer", stream: "AudioStream", warn: Callable[[str], None]
+) -> Iterator[np.ndarray]:
+    import av
+
+    rate, layout, samples = stream.cctx.rate, stream.cctx.layout, 0
+
+    def silence(seconds: float) -> Iterator[np.ndarray]:
+        nonlocal samples
+        count = round(min(seconds, LONGEST_GAP_SECONDS) * rate)
+        for start in range(0, count, rate):
+            yield np.zeros((min(rate, count - start), layout.nb_channels), np.float32)
+        samples += max(0, count)
+
+    if container.streams.video:  # times are the picture's, as a player shows them, if the sound starts later
+        yield from silence(_seconds(stream.start_time, stream.time_base) - (container.start_time or 0) / av.time_base)
+    converter, form, reached, heard = None, ("", "", 0), 0.0, False
+    fault: av.FFmpegError | None = None  # the latest, until something after it decodes
+    damaged_at, warned = 0.0, False
+    try:
+        for packet in container.demux():
+            reached = max(reached, _seconds((packet.pts or 0) + (packet.duration or 0), packet.time_base))
+            if packet.stream is not stream:
+                continue
+            try:
+                frames = stream.decode(packet)
+            except av.InvalidDataError as error:
+                fault, damaged_at = error, damaged_at if fault else samples / rate
+                yield from silence(min(_seconds(packet.duration, packet.time_base), LONGEST_PACKET_SECONDS))
+                continue
+            for frame in frames:
+                if fault and not warned:
+                    warn(f"{path} is damaged at {damaged_at:.1f} s; that is left silent")
+                    warned = True
+                earlier_form, form, fault, heard = form, (frame.format.name, frame.layout.name, frame.rate), None, True
+                if converter is None or form != earlier_form:
+                    converter = av.AudioResampler("flt", layout, rate)
+                for converted in converter.resample(frame):
+                    samples += converted.samples
+                    yield converted.to_ndarray().reshape(-1, layout.nb_channels)
+    except (av.InvalidDataError, av.EOFError) as error:
+        fault, damaged_at = error, samples / rate
+    if fault and not heard:
+        raise fault
+    if fault or is_cut_short(path, container, reached):
+        warn(f"{path} seems to be truncated: its sound ends at {damaged_at if fault else samples / rate:.1f} s")
+
+
+def _seconds(ticks: int | None, time_base: Fraction | None) -> float:
+    return (ticks or 0) * float(time_base or 0)
 
 
 @contextmanager

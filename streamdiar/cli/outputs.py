@@ -17,7 +17,6 @@ from streamdiar.formats.files import refuse_inputs, write_atomically
 from streamdiar.formats.records import JsonLinesWriter
 from streamdiar.formats.rttm import RttmWriter
 from streamdiar.result import Diarization
-from streamdiar.speakers.clips import ClipCollector, save_clip
 from streamdiar.turns import Turn, Update, apply_alias, join_turns
 
 FLAC_CHANNELS = 8
@@ -33,8 +32,11 @@ class Destination:
     voices: Path | None = None
 
     @classmethod
-    def chosen(cls, arguments: Namespace, usual: str = "rttm", known: Mapping[str, str] = SUFFIXES) -> Self:
-        formats = arguments.formats or ([usual] if arguments.out or not sys.stdout.isatty() else [])
+    def chosen(
+        cls, arguments: Namespace, usual: str = "rttm", known: Mapping[str, str] = SUFFIXES, on_terminal: str = ""
+    ) -> Self:
+        default = usual if arguments.out or not sys.stdout.isatty() else on_terminal
+        formats = arguments.formats or ([default] if default else [])
         check_installed(formats)
         return cls(arguments.out, {name: known[name] for name in formats}, getattr(arguments, "save_voices", None))
 
@@ -73,6 +75,8 @@ class Destination:
 
     def save_voices(self, name: str, clips: Mapping[str, bytes | None]) -> None:
         for speaker, clip in clips.items():
+            from streamdiar.speakers.clips import save_clip  # and with it the engine, which `label --rttm` can spare
+
             if clip is None:
                 say(f"{speaker} of {name} speaks alone too briefly for a clip")
             elif self.voices and (path := save_clip(self.voices, speaker, clip)):
@@ -83,6 +87,8 @@ class StreamOutput:
     """One stream's results. RTTM and JSON Lines are written as it goes, and the rest by `finish`."""
 
     def __init__(self, destination: Destination, name: str, rate: int, stack: ExitStack) -> None:
+        from streamdiar.speakers.clips import ClipCollector
+
         self._destination, self._name, self._rate = destination, name, rate
         self._at_end = [form for form in destination.suffixes if form not in LIVE_WRITERS]
         self._writers: list[RttmWriter | JsonLinesWriter] = []

@@ -8,7 +8,7 @@ TICK_SECONDS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600)
 
 def one_line(text: str) -> str:
     """With a space for each run of white space and control characters."""
-    return re.sub(r"[\0-\x20\x7f-\x9f\u2028\u2029]+", " ", text).strip()
+    return re.sub(r"[\0-\x20\x7f-\x9f\u2028\u2029]+", " ", text.encode(errors="replace").decode()).strip()
 
 
 def clock(seconds: float) -> str:
@@ -27,3 +27,7 @@ def colour(index: int) -> str:
 def tick_spacing(seconds: float, most_ticks: int) -> int:
     least = seconds / most_ticks
     return next((spacing for spacing in TICK_SECONDS if spacing >= least), 3600 * (int(least / 3600) + 1))
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"

@@ -1,12 +1,11 @@
 """A stream whose channels are diarized separately."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
 
-from streamdiar.turns import Alias, Turn, Update, on_channel
+from streamdiar.turns import Alias, Update, merge_channels, on_channel
 
 
 class Engine(Protocol):
@@ -28,15 +27,6 @@ class SeparateChannels:
 
     def finish(self) -> Update:
         return _merged([engine.finish() for engine in self._engines])
-
-
-def merge_channels(turns_of_each: Iterable[Iterable[Turn]]) -> tuple[Turn, ...]:
-    renamed = (
-        replace(turn, speaker=on_channel(turn.speaker, channel))
-        for channel, turns in enumerate(turns_of_each)
-        for turn in turns
-    )
-    return tuple(sorted(renamed, key=lambda turn: turn.start))
 
 
 def _merged(updates: list[Update]) -> Update:

@@ -1,0 +1,68 @@
+"""streamdiar label"""
+
+from argparse import Namespace
+
+from streamdiar.cli.main import settings_from
+from streamdiar.cli.messages import say
+from streamdiar.cli.outputs import Destination
+from streamdiar.cli.progress import progress_bar
+from streamdiar.errors import StreamdiarError
+from streamdiar.formats.catalogue import TRANSCRIPT_SUFFIXES
+from streamdiar.formats.rttm import field, read_rttm
+from streamdiar.formats.transcript import Transcript
+from streamdiar.result import Diarization
+from streamdiar.settings import Settings
+from streamdiar.turns import join_turns
+
+MISMATCH_SECONDS = 30  # Whisper's times can run on to the end of its last window
+
+
+def run(arguments: Namespace) -> int:
+    settings = settings_from(arguments)
+    if not arguments.audio and not arguments.rttm:
+        raise StreamdiarError("label needs the recording (--audio FILE) or its turns (--rttm FILE)")
+    if arguments.rttm and (settings != Settings() or arguments.separate_channels):
+        raise StreamdiarError("the engine's options have no effect with --rttm, whose turns are used as they are")
+    if arguments.recording and not arguments.rttm:
+        raise StreamdiarError("--recording chooses among those of an RTTM file, and needs --rttm")
+    transcript, name = Transcript.of(arguments.transcript), arguments.transcript.stem
+    destination = Destination.chosen(arguments, transcript.format, TRANSCRIPT_SUFFIXES, on_terminal="txt")
+    destination.prepare([name], filter(None, (arguments.transcript, arguments.audio, arguments.rttm)))
+
+    result = _known_turns(arguments) if arguments.rttm else _diarize(arguments, settings)
+    if not result.turns:
+        say("warning: there are no turns, so no word has a speaker")
+    elif transcript.end > result.duration + MISMATCH_SECONDS:
+        ends = f"the transcript runs to {transcript.end:.0f} s, and the turns to {result.duration:.0f} s"
+        say(f"warning: {ends}; are they of one recording?")
+    labelled = transcript.labelled(result)
+    for form in destination.suffixes:
+        destination.write(name, form, labelled.render(form))
+    return 0
+
+
+def _diarize(arguments: Namespace, settings: Settings) -> Diarization:
+    from streamdiar.offline.recording import diarize_file, prepare
+
+    with progress_bar() as show:
+        prepare(settings)
+
+        def progress(heard: float, total: float | None) -> None:
+            show(heard / total if total else 0, arguments.audio.stem)
+
+        return diarize_file(arguments.audio, settings, arguments.separate_channels, progress)
+
+
+def _known_turns(arguments: Namespace) -> Diarization:
+    recordings = read_rttm(arguments.rttm)
+    guesses = [path.stem for path in (arguments.audio, arguments.transcript) if path]
+    guesses += list(recordings) if len(recordings) == 1 else []
+    wanted = [arguments.recording] if arguments.recording else guesses
+    name = next((name for name in wanted if field(name) in recordings), None)
+    if name is None:
+        held = ", ".join(list(recordings)[:5]) + ", ..." * (len(recordings) > 5)
+        raise StreamdiarError(f"{arguments.rttm} has no recording {wanted[0]}: choose one of {held} with --recording")
+    if arguments.audio:
+        arguments.audio.stat()
+    turns = join_turns(recordings[field(name)])
+    return Diarization(tuple(turns), max((turn.end for turn in turns), default=0), name, arguments.audio)
