@@ -2,13 +2,16 @@
 
 import io
 import sys
+import time
 from argparse import Namespace
 from collections.abc import Callable, Generator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import cast
+
+import numpy as np
 
 from streamdiar.audio.folders import free_name, name_key, name_recordings
 from streamdiar.audio.intake import MOST_CHANNELS
@@ -21,6 +24,7 @@ from streamdiar.cli.outputs import FLAC_CHANNELS, Destination, StreamOutput, aud
 from streamdiar.errors import StreamdiarError
 from streamdiar.online.channels import Engine, SeparateChannels
 from streamdiar.online.diarizer import Diarizer
+from streamdiar.online.governor import Governor
 from streamdiar.settings import Settings
 from streamdiar.turns import Update
 
@@ -32,6 +36,22 @@ class Input:
     stem: str
     open: Callable[[], AbstractContextManager[Source]]
     path: Path | None = None  # live inputs have none, and cannot be run again
+
+
+@dataclass
+class Governed:
+    """A Diarizer that falls back to BIC while too much audio waits for it."""
+
+    diarizer: Diarizer
+    backlog: Callable[[], float]
+    governor: Governor = field(default_factory=Governor)
+
+    def push(self, samples: np.ndarray) -> Update:
+        self.diarizer.fall_back(self.governor.decide(self.backlog(), time.monotonic()))
+        return self.diarizer.push(samples)
+
+    def finish(self) -> Update:
+        return self.diarizer.finish()
 
 
 EngineStarter = Callable[[Input, Source], AbstractContextManager[Engine]]
@@ -66,8 +86,24 @@ def run(arguments: Namespace) -> int:
 
 
 def _engine_starter(settings: Settings, arguments: Namespace) -> EngineStarter:
+    def is_live(item: Input) -> bool:
+        """Whether a clock sets the pace. Files and pipes wait for the engine, so they never fall back."""
+        return bool(arguments.realtime) if item.path else item.stem == "mic"
+
+    if arguments.server:
+        from streamdiar.cli.remote import RemoteEngine, client_options
+
+        remote = partial(RemoteEngine, arguments.server, **client_options(settings, arguments))
+        return lambda item, source: remote(source.rate, source.channels, live=is_live(item))
+    if arguments.token_file:
+        raise StreamdiarError("--token-file is for --server")
+
+    def start(item: Input, source: Source) -> AbstractContextManager[Engine]:
+        diarizer = Diarizer(source.rate, settings)
+        return nullcontext(Governed(diarizer, source.backlog) if is_live(item) else diarizer)
+
     Diarizer(settings=settings)  # loads the models, so that a fault in them comes before any input is opened
-    return lambda item, source: nullcontext(Diarizer(source.rate, settings))
+    return start
 
 
 def _stream(item: Input, name: str, start: EngineStarter, destination: Destination, arguments: Namespace) -> bool:
@@ -99,6 +135,12 @@ def _stream(item: Input, name: str, start: EngineStarter, destination: Destinati
             if timeline:
                 timeline.add(update)
 
+        def finish() -> None:
+            with _blaming(item.path or name):
+                # A server's labels trail its audio, so many may be still to come.
+                for update in getattr(engine, "last_updates", lambda: [engine.finish()])():
+                    publish(update)
+
         try:
             for chunk in chunks:
                 if timeline:
@@ -110,9 +152,9 @@ def _stream(item: Input, name: str, start: EngineStarter, destination: Destinati
                 if save_audio:
                     save_audio(chunk)
         except StreamdiarError:
-            publish(engine.finish())  # what came before the fault is still good
+            finish()  # what came before the fault is still good
             raise
-        publish(engine.finish())
+        finish()
     return chunks.interrupted
 
 

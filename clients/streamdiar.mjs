@@ -1,0 +1,1 @@
+../streamdiar/server/page/streamdiar.mjs

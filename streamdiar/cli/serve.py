@@ -1,0 +1,97 @@
+"""streamdiar serve"""
+
+import asyncio
+import logging
+import os
+import re
+import signal
+import ssl
+from argparse import Namespace
+from dataclasses import fields
+
+from streamdiar.cli.main import settings_from
+from streamdiar.cli.messages import say
+from streamdiar.errors import StreamdiarError
+from streamdiar.server import limits
+from streamdiar.server.access import Access, is_loopback, read_token
+from streamdiar.server.app import Config, Server
+from streamdiar.server.protocol import PATH, TOKEN_VARIABLE
+from streamdiar.settings import Settings
+
+
+def run(arguments: Namespace) -> int:
+    config = _config(arguments)
+    logging.basicConfig(format="streamdiar: %(message)s")
+    if config.tls is None and not is_loopback(config.host):
+        say("warning: without --tls-cert or a proxy that adds TLS, the token and the audio cross the network in clear")
+    asyncio.run(_serve(config))
+    return 0
+
+
+async def _serve(config: Config) -> None:
+    loop, task = asyncio.get_running_loop(), asyncio.current_task()
+    assert task
+
+    def stop(*_: object) -> None:
+        if not task.cancelling():
+            loop.call_soon_threadsafe(task.cancel)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, stop)  # the loop's own handlers do not exist on Windows
+    try:
+        async with Server(config).running() as port:
+            host, secure = f"[{config.host}]" if ":" in config.host else config.host, "s" if config.tls else ""
+            say(
+                f"ready: the page is at http{secure}://{host}:{port}/ and streams go to ws{secure}://{host}:{port}{PATH}"
+            )
+            while True:
+                await asyncio.sleep(1)  # a signal that lands in another thread is handled when the loop next wakes
+    except asyncio.CancelledError:
+        say("stopped")
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror or error
+        raise StreamdiarError(f"cannot listen on {config.host} port {config.port}: {cause}") from error
+
+
+def _config(arguments: Namespace) -> Config:
+    settings_from(arguments)
+    given = {field.name: getattr(arguments, field.name, field.default) for field in fields(Settings)}
+    workers, streams = arguments.workers, arguments.max_streams
+    streams = limits.STREAMS_FOR_EACH_WORKER * workers if streams is None else streams
+    for option, value, least, most in (
+        ("--port", arguments.port, 0, 65535),
+        ("--workers", workers, 1, 256),
+        ("--max-streams", streams, 1, 100_000),
+        ("--idle-timeout", arguments.idle_timeout, 1, 3600),
+    ):
+        if not least <= value <= most:
+            raise StreamdiarError(f"{option} must be from {least} to {most}, not {value}")
+    access, tls = _access(arguments), _tls(arguments)
+    return Config(arguments.host, arguments.port, workers, streams, arguments.idle_timeout, access, tls, given)
+
+
+def _access(arguments: Namespace) -> Access:
+    token = read_token(arguments.token_file)
+    if token is None and not is_loopback(arguments.host):
+        raise StreamdiarError(f"to listen on {arguments.host!r}, set a token in {TOKEN_VARIABLE} or --token-file")
+    hosts = tuple(host.lower().strip("[]") for host in arguments.allow_host)
+    origins = tuple(origin.lower().rstrip("/") for origin in arguments.allow_origin)
+    if not all(re.fullmatch(r"[\w.-]+|[\da-f.]*(:[\da-f.]*){2,}", host) for host in hosts):
+        raise StreamdiarError("--allow-host takes a name with no port, such as diarize.example.org")
+    if not all(re.fullmatch(r"[\w+.-]+://[^/*\s]+", origin) for origin in origins):
+        raise StreamdiarError("--allow-origin takes a site with no path, such as https://app.example.org")
+    return Access(token, hosts, origins)
+
+
+def _tls(arguments: Namespace) -> ssl.SSLContext | None:
+    if not arguments.tls_cert:
+        if arguments.tls_key:
+            raise StreamdiarError("--tls-key needs --tls-cert")
+        return None
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    try:
+        context.load_cert_chain(arguments.tls_cert, arguments.tls_key)
+    except OSError as error:
+        cause = "they are not a PEM certificate and its key" if isinstance(error, ssl.SSLError) else error.strerror
+        raise StreamdiarError(f"cannot use {arguments.tls_cert} and its key: {cause}") from error
+    return context

@@ -1,0 +1,1 @@
+"""The websocket server, its browser page and its Python client. docs/protocol.md describes what passes between them."""

@@ -1,0 +1,24 @@
+"""Every limit of the server. docs/protocol.md lists those that a client can meet."""
+
+STREAMS_FOR_EACH_WORKER = 64
+IDLE_SECONDS = 30.0  # for a client to send anything, and to take a message
+
+MESSAGE_BYTES = 8 << 20  # a checkpoint comes back as one message
+CONTROL_BYTES = 1 << 10
+QUEUED_FRAMES = 2  # read from the socket, and not yet taken by the stream
+WAITING_BYTES = 2 << 20  # of audio; with either this or the next, the socket is no longer read
+WAITING_SECONDS = 30
+WAITING_FRAMES = 4096  # whose arrival times are kept apart
+
+SAMPLES_A_SECOND = 384_000  # rate times channels, so that a step's audio fits in WAITING_BYTES
+MOST_SPEAKERS = 1000  # that a client may ask for
+CHECKPOINT_SECONDS = (1, 60)
+
+TURN_SECONDS = 1.0  # of audio in one call to a worker, or one step if that is longer
+CHEAP_TURN_SECONDS = 8.0  # the same in fallback
+RECORDING_YIELDS_SECONDS = 1.0  # live audio that is up to this much newer goes first
+WORKER_SECONDS = 60.0  # for one call, after which the worker counts as dead
+RESPAWN_SECONDS = 1.0
+CLOSE_SECONDS = 3.0
+SHUTDOWN_SECONDS = 8.0  # under the 10 that `docker stop` allows
+DIART_IDLE_SECONDS = 2.0
