@@ -16,6 +16,8 @@ LONGEST_STEP_FRAMES = 96
 LIVE_ACTIVITY_FRAMES = 480
 # A segment is whole frames of the segmentation filters (3), and of the speaker networks (4) or of i-vectors (2).
 NETWORK_GRAIN_FRAMES, IVECTOR_GRAIN_FRAMES = 12, 6
+# By order of deltas, which add many more parameters than they add evidence.
+USUAL_PENALTIES = (0.9, 1.2), (0.65, 0.55), (0.6, 0.4)
 LIVE_METHODS = ("vbhmm", "bic")
 VBHMM, BIC, DISTANCE = ("vbhmm",), ("bic",), ("distance",)
 
@@ -55,7 +57,7 @@ class Settings:
     context: str = _choice("refine", "none enhance refine", "how a segment borrows from its neighbours", methods=VBHMM)
     threads: int = _number(1, 1, 256, "threads for the networks", int)
 
-    segment: float = _number(None, 0.12, 0.96, "length of a segment", usual="0.24, or 0.3 with ivector")
+    segment: float = _number(None, 0.12, 0.96, "length of a segment", usual="0.24; 0.3 with ivector; 0.12 with bic")
     look_back: float = _number(5.0, 1, 60, "final audio that stays in the window", mode="live", methods=VBHMM)
     look_ahead: float = _number(4.0, 0, 30, "most audio after a label that is waited for", mode="live")
     weights: str = _choice("poisson", "poisson triangle", "shape of the weights on neighbours", methods=VBHMM)
@@ -73,8 +75,12 @@ class Settings:
     cepstra: str = _choice("mfcc", "mfcc lpcc", "mel or linear-prediction cepstra", methods=BIC + DISTANCE)
     deltas: int = _number(0, 0, 2, "orders of deltas after the cepstra", int, methods=BIC)
     change_window: float = _number(2.0, 1, 10, "speech in the window whose halves ΔBIC compares", methods=BIC)
-    penalty: float = _number(1.0, 0, 100, "weight of BIC's penalty in detecting changes (λ)", methods=BIC)
-    cluster_penalty: float = _number(1.5, 0, 100, "and in clustering: more finds fewer speakers", methods=BIC)
+    penalty: float | None = _number(
+        None, 0, 100, "weight of BIC's penalty in detecting changes (λ)", methods=BIC, usual="0.9 with no deltas"
+    )
+    cluster_penalty: float | None = _number(
+        None, 0, 100, "and in clustering, where more finds fewer speakers", methods=BIC, usual="1.2 with no deltas"
+    )
     refinement: str = _choice("window", "none window", "how a detected change is placed exactly", methods=BIC)
     metric: str = _choice(
         "euclidean", "euclidean mahalanobis", "distance between cepstra", mode="offline", methods=DISTANCE
@@ -90,7 +96,7 @@ class Settings:
             "segment": 0.3 if self.uses_ivectors else 0.24,
             "reach": 10 if self.uses_ivectors else 2,
         }
-        if self.segment is None and self._waiting_frames(self.latency or usual["latency"]) < 30:
+        if self.segment is None and (self.method == "bic" or self._waiting_frames(self.latency or 2) < 30):
             usual["segment"] = 0.12
         for name, value in usual.items():
             if getattr(self, name) is None:
@@ -119,11 +125,21 @@ class Settings:
     def least_speakers(self) -> int:
         return self.speakers or self.min_speakers or 1
 
+    @property
+    def penalties(self) -> tuple[float, float]:
+        """BIC's λ for changes and for clustering."""
+        changes, clusters = USUAL_PENALTIES[self.deltas]
+        return (
+            changes if self.penalty is None else self.penalty,
+            clusters if self.cluster_penalty is None else self.cluster_penalty,
+        )
+
     @cached_property
     def timing(self) -> Timing:
-        """Of a live stream. The step takes up to half of the latency, and the look-ahead the rest."""
+        """Of a live stream. The step takes up to a share of the latency, and the look-ahead the rest."""
         segment, waiting = round(self.segment * FRAME_RATE), self._waiting_frames(self.latency)
-        step = max(1, min(waiting // 2, LONGEST_STEP_FRAMES) // segment) * segment
+        share = 0.75 if self.method == "bic" else 0.5  # BIC gains little by waiting, and its cost is in its steps
+        step = max(1, min(int(waiting * share), LONGEST_STEP_FRAMES) // segment) * segment
         ahead = min(waiting - step, round(self.look_ahead * FRAME_RATE))
         window = math.ceil((self.look_back * FRAME_RATE + step + ahead) / segment) * segment
         return Timing(segment, step, ahead, window, LIVE_ACTIVITY_FRAMES)

@@ -10,12 +10,13 @@ from streamdiar.frontend.features import BANDS, FFT_SIZE
 from streamdiar.frontend.lpc import all_pole_cepstra, lpc
 from streamdiar.settings import Settings
 
-COEFFICIENTS = 13  # the last is the energy
-LPC_ORDER = 18
+COEFFICIENTS = 20  # the first is the energy
+DEPTH = 10.0  # nats under a frame's loudest band: lower ones hold the codec's noise, not the voice
+LPC_ORDER = 20
 LPCC_SCALE = 10  # brings them near the size of MFCC, so that one variance floor serves both
 DELTA_FRAMES = 4
 
-_DCT = scipy.fft.dct(np.eye(BANDS, dtype=np.float32), norm="ortho")[:, [*range(1, COEFFICIENTS), 0]].copy()
+_DCT = scipy.fft.dct(np.eye(BANDS, dtype=np.float32), norm="ortho")[:, :COEFFICIENTS].copy()
 _LAGS = scipy.fft.irfft(np.eye(FFT_SIZE // 2 + 1))[:, : LPC_ORDER + 1].copy()
 
 
@@ -26,9 +27,9 @@ def predictors(power: np.ndarray) -> np.ndarray:
 
 def static_cepstra(power: np.ndarray, features: np.ndarray, kind: str) -> np.ndarray:
     """(frames, COEFFICIENTS). The energy is the mel spectrum's coefficient 0."""
-    rows = features @ _DCT
+    rows = np.maximum(features, features.max(1, keepdims=True) - DEPTH) @ _DCT
     if kind == "lpcc":
-        rows[:, :-1] = LPCC_SCALE * all_pole_cepstra(predictors(power), COEFFICIENTS - 1)
+        rows[:, 1:] = LPCC_SCALE * all_pole_cepstra(predictors(power), COEFFICIENTS - 1)
     return rows
 
 

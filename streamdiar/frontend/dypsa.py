@@ -11,6 +11,7 @@ SLOPE_REACH = 24  # samples on each side: a 3 ms window, under the shortest peri
 SHORTEST_PERIOD, LONGEST_PERIOD = SAMPLE_RATE // 400, SAMPLE_RATE // 65
 PREDECESSORS = 10  # candidates that may hold the closure before a given one
 SIMILARITY_REACH = 80
+SLACK = 4  # samples by which two candidates may be out of line
 VOICED_SIMILARITY = 0.45  # two closures in a row earn what their waveforms' correlation has over this
 PITCH_COST, PROJECTION_COST, WEAKNESS_COST, ONSET_COST = 1.5, 0.15, 0.4, 0.5
 
@@ -24,12 +25,13 @@ def glottal_cycles(samples: np.ndarray) -> np.ndarray:
     strength = np.convolve(power, np.ones(9), "same")[candidates]
     nearby = sliding_window_view(np.pad(strength, 2), 5).max(1)
     costs = PROJECTION_COST * projected + WEAKNESS_COST * (1 - np.sqrt(strength / (nearby + 1e-30)))
-    shapes = sliding_window_view(np.pad(samples, SIMILARITY_REACH), 2 * SIMILARITY_REACH)[candidates]
-    shapes = shapes - shapes.mean(1, keepdims=True)
-    shapes /= np.linalg.norm(shapes, axis=1, keepdims=True) + 1e-20
+    windows = sliding_window_view(np.pad(samples, SIMILARITY_REACH + SLACK), 2 * SIMILARITY_REACH)
+    shapes = windows[candidates[:, None] + [0, SLACK, 2 * SLACK]]
+    shapes -= shapes.mean(2, keepdims=True)
+    shapes /= np.linalg.norm(shapes, axis=2, keepdims=True) + 1e-20
     earlier = np.maximum(np.arange(len(candidates))[:, None] - np.arange(1, PREDECESSORS + 1), 0)
     periods = candidates[:, None] - candidates[earlier]
-    gains = np.einsum("nd,nkd->nk", shapes, shapes[earlier]) - VOICED_SIMILARITY - costs[:, None]
+    gains = (shapes[earlier, 1] @ shapes.transpose(0, 2, 1)).max(2) - VOICED_SIMILARITY - costs[:, None]
     gains[(periods < SHORTEST_PERIOD) | (periods > LONGEST_PERIOD)] = -np.inf
     return candidates[_best_cycles(gains, np.log(np.maximum(periods, 1)), earlier)]
 

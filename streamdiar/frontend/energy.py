@@ -21,6 +21,7 @@ ENTROPY_DB = 6.0  # what one nat of spectral structure is worth
 SOFTNESS_DB = 2.0
 
 _SUB_BAND_SUMS = np.eye(SUB_BANDS, dtype=np.float32).repeat(BANDS_EACH, 0)
+_FLOOR_MEANS = np.tile(np.eye(SUB_BANDS, dtype=np.float32), (FLOOR_SMOOTHING_FRAMES, 1)) / FLOOR_SMOOTHING_FRAMES
 
 
 class EnergyActivity:
@@ -53,7 +54,7 @@ class EnergyActivity:
 
 def _noise_floor(history: np.ndarray) -> np.ndarray:
     """A low quantile of each sub-band's recent power: even a fast talker pauses."""
-    power = history[len(history) % FLOOR_SMOOTHING_FRAMES :].reshape(-1, FLOOR_SMOOTHING_FRAMES, SUB_BANDS).mean(1)
+    power = history[len(history) % FLOOR_SMOOTHING_FRAMES :].reshape(-1, len(_FLOOR_MEANS)) @ _FLOOR_MEANS
     level = power.sum(1)
     power = power[level >= DIGITAL_SILENCE * level.max()]  # a muted microphone says nothing about the room
     rank = int(FLOOR_QUANTILE * len(power))

@@ -46,8 +46,9 @@ def delta_bic(first: Evidence, second: Evidence, penalty: float, most_frames: fl
 
     Real speech is not Gaussian, so with enough frames any two stretches differ. Each counts for under `most_frames`.
     """
-    first, second = limited(first, most_frames), limited(second, most_frames)
-    return _delta_bic(first, second, _spread(first) + _spread(second), penalty)
+    if most_frames < math.inf:
+        first, second = limited(first, most_frames), limited(second, most_frames)
+    return _delta_bic(first, second, _spread(Evidence.joined(first, second)).reshape(2, -1).sum(0), penalty)
 
 
 @dataclass(frozen=True)
@@ -91,4 +92,4 @@ def _delta_bic(first: Evidence, second: Evidence, apart: np.ndarray, penalty: fl
 
 def _spread(sums: Evidence) -> np.ndarray:
     """N/2 log |Σ|."""
-    return 0.5 * sums.weight * np.linalg.slogdet(gaussians(sums)[1])[1]
+    return sums.weight * np.log(np.linalg.cholesky(gaussians(sums)[1]).diagonal(0, 1, 2)).sum(1)

@@ -52,7 +52,9 @@ class Cutter:
         cells = frame_sums(self.rows[middles[0] - half : middles[-1] + half].reshape(-1, HOP, self.rows.shape[1]))
         lags = np.arange(len(cells.weight)) - np.arange(len(middles))[:, None]
         before, after = (cells.summed((lags // (half // HOP) == side).T.astype(float)) for side in (0, 1))
-        for middle, value in zip(middles.tolist(), delta_bic(before, after, settings.penalty).tolist(), strict=True):
+        for middle, value in zip(
+            middles.tolist(), delta_bic(before, after, settings.penalties[0]).tolist(), strict=True
+        ):
             if value > max(self.peak_value, self.last_value):
                 self.peak, self.peak_value = middle, value
             elif self.peak_value and middle - self.peak >= PEAK_FRAMES:
@@ -87,7 +89,7 @@ class Cutter:
             Evidence(counts[-1] - counts[:-1], moments[-1] - moments[:-1]),
         )
         gaps = np.diff(self.frames[cuts[0] - 1 : cuts[-1] + len(between[0])]).reshape(len(cuts), -1)
-        best = (delta_bic(before, after, settings.penalty) + PAUSE_ODDS * (gaps.max(1) > 1)).argmax()
+        best = (delta_bic(before, after, settings.penalties[0]) + PAUSE_ODDS * (gaps.max(1) > 1)).argmax()
         return int(cuts[best] + gaps[best].argmax())
 
     def _close(self, end: int, change: int | None) -> list[Piece]:

@@ -6,17 +6,19 @@ import numpy as np
 
 from streamdiar.frontend.cepstra import Cepstra
 from streamdiar.frontend.listener import read_speech
-from streamdiar.inference.bic import BicComparer, frame_sums
+from streamdiar.inference.bic import BicComparer, frame_sums, likelihood_terms, log_likelihoods
 from streamdiar.inference.changes import Cutter, Piece
 from streamdiar.inference.evidence import Evidence
 from streamdiar.models import load_detector
-from streamdiar.offline.pieces import cluster_pieces
+from streamdiar.offline.pieces import cluster_pieces, speaker_turns
 from streamdiar.settings import Settings
 from streamdiar.turns import Turn
 
 LONGEST_PIECE_FRAMES = 1000
 MOST_FRAMES = 1000
-LEAST_SECONDS = 3.0
+CLUSTERED_FRAMES = 100
+PIECES_EACH = 3  # for each speaker asked for, so many are clustered, however short they are
+REASSIGNMENTS = 3
 
 
 def label(blocks: Iterable[np.ndarray], settings: Settings) -> Iterator[Turn]:
@@ -41,6 +43,21 @@ def label_pieces(pieces: Iterable[Piece], settings: Settings) -> Iterator[Turn]:
         frames.append(piece.frames)
         sums.append(frame_sums(piece.rows[None]))
     if frames:
-        totals, comparer = Evidence.joined(*sums), BicComparer(settings.cluster_penalty, MOST_FRAMES)
+        totals = Evidence.joined(*sums)
         sums.clear()
-        yield from cluster_pieces(comparer, totals, frames, LEAST_SECONDS, settings)
+        yield from speaker_turns(frames, _find_speakers(totals, settings))
+
+
+def _find_speakers(pieces: Evidence, settings: Settings) -> np.ndarray:
+    """Short pieces are too unlike anything to cluster. Afterwards, every piece goes to its likeliest speaker."""
+    enough = np.sort(pieces.weight)[-min(len(pieces.weight), PIECES_EACH * settings.least_speakers)]
+    long = np.flatnonzero(pieces.weight >= min(CLUSTERED_FRAMES, enough))
+    clusters = cluster_pieces(BicComparer(settings.penalties[1], MOST_FRAMES), pieces.rows(long), settings)
+    totals = pieces.rows(long).grouped(clusters)
+    for _ in range(REASSIGNMENTS):
+        speakers = log_likelihoods(pieces, likelihood_terms(totals)).argmax(1)
+        emptied = ~np.isin(clusters, speakers)
+        speakers[long[emptied]] = clusters[emptied]
+        speakers = np.unique(speakers, return_inverse=True)[1]
+        totals, clusters = pieces.grouped(speakers), speakers[long]
+    return speakers

@@ -5,19 +5,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from streamdiar.frontend.cepstra import COEFFICIENTS, static_cepstra
+from streamdiar.frontend.cepstra import static_cepstra
 from streamdiar.frontend.listener import read_speech
 from streamdiar.inference.bic import frame_sums, gaussians, limited, moment_size
 from streamdiar.inference.evidence import Evidence
 from streamdiar.models import load_detector
-from streamdiar.offline.pieces import cluster_pieces
+from streamdiar.offline.pieces import cluster_pieces, speaker_turns
 from streamdiar.settings import Settings
 from streamdiar.turns import Turn
 
 PIECE_FRAMES = 80  # single frames, which the paper clusters, group by sound and not by speaker
 MOST_FRAMES = 1000
 STOP_DISTANCE = 30.0
-LEAST_SECONDS = 3.0
 
 
 @dataclass(frozen=True)
@@ -33,17 +32,18 @@ class DistanceComparer:
 
 
 def label(blocks: Iterable[np.ndarray], settings: Settings) -> Iterator[Turn]:
-    def describe(_: np.ndarray, power: np.ndarray, features: np.ndarray) -> np.ndarray:
-        return static_cepstra(power, features, settings.cepstra)
-
     size, pieces, sums = settings.coefficients, [], []
+
+    def describe(_: np.ndarray, power: np.ndarray, features: np.ndarray) -> np.ndarray:
+        return static_cepstra(power, features, settings.cepstra)[:, 13 - size : 13]  # column 0 is the energy
+
     overall = np.zeros((1, moment_size(size)))
-    for frames, rows in read_speech(blocks, load_detector(settings), describe, COEFFICIENTS, settings):
+    for frames, rows in read_speech(blocks, load_detector(settings), describe, size, settings):
         if len(frames):
-            overall += frame_sums(rows[None, :, :size]).moment
+            overall += frame_sums(rows[None]).moment
             for part in np.array_split(np.arange(len(frames)), max(1, round(len(frames) / PIECE_FRAMES))):
                 pieces.append(frames[part])
-                sums.append(rows[part, :size].sum(0, dtype=float))
+                sums.append(rows[part].sum(0, dtype=float))
     if not pieces:
         return
     totals = Evidence(np.array([len(piece) for piece in pieces], float), np.array(sums))
@@ -51,4 +51,4 @@ def label(blocks: Iterable[np.ndarray], settings: Settings) -> Iterator[Turn]:
     if settings.metric == "euclidean":
         covariance = covariance.diagonal().mean() * np.eye(size)  # one unit, so that one distance stops both
     comparer = DistanceComparer(np.linalg.inv(np.linalg.cholesky(covariance)).T)
-    yield from cluster_pieces(comparer, totals, pieces, LEAST_SECONDS, settings)
+    yield from speaker_turns(pieces, cluster_pieces(comparer, totals, settings))

@@ -12,13 +12,17 @@ from streamdiar.offline.grouping import cluster
 from streamdiar.settings import Settings
 from streamdiar.turns import Turn, anonymous
 
+LEAST_SECONDS = 3.0  # of a speaker
 
-def cluster_pieces(
-    comparer: Comparer, totals: Evidence, frames: list[np.ndarray], least_seconds: float, settings: Settings
-) -> Iterator[Turn]:
-    """Turns for pieces in order of time, given each one's sums and frame numbers. Confidence is not estimated."""
-    prior = CountPrior(0, least_seconds, settings.most_speakers, settings.least_speakers)
-    speakers = cluster(comparer, totals, np.array([len(own) for own in frames]) / FRAME_RATE, prior)
+
+def cluster_pieces(comparer: Comparer, totals: Evidence, settings: Settings) -> np.ndarray:
+    """Speakers for pieces in order of time, whose weights count frames."""
+    prior = CountPrior(0, LEAST_SECONDS, settings.most_speakers, settings.least_speakers)
+    return cluster(comparer, totals, totals.weight / FRAME_RATE, prior)
+
+
+def speaker_turns(frames: list[np.ndarray], speakers: np.ndarray) -> Iterator[Turn]:
+    """From each piece's frame numbers and speaker. These methods give no probabilities, so confidence is 1."""
     numbers: dict[int, int] = {}
     for own, speaker in zip(frames, speakers.tolist(), strict=True):
         yield from piece_turns(own, anonymous(numbers.setdefault(speaker, len(numbers))))

@@ -26,6 +26,10 @@ def label(blocks: Iterable[np.ndarray], settings: Settings) -> Iterator[Turn]:
         return
     smooth = median_filter(pitch[voiced, 0], SMOOTHING_FRAMES, mode="reflect")
     smooth = smooth.clip(CLASS_EDGES_HZ[0], CLASS_EDGES_HZ[-1] - 1)
+    classes = np.digitize(smooth, CLASS_EDGES_HZ)
+    counts = np.bincount(classes)
+    common = smooth[counts[classes] >= min(SMOOTHING_FRAMES, counts.max())]
+    smooth = smooth.clip(common.min(), common.max())  # a moment's high or low note is not a speaker
     edges = _class_edges(smooth, settings)
     nearest_voiced = np.searchsorted((frames[voiced[1:]] + frames[voiced[:-1]]) / 2, frames)
     classes = np.digitize(smooth, edges)[nearest_voiced]

@@ -18,8 +18,8 @@ from streamdiar.turns import Alias, Update
 
 CELL_FRAMES = 12  # that share a label
 LONGEST_PIECE_FRAMES = 200
-FRAME_WORTH = 0.15  # neighbouring frames are far from independent
-SPEECH_STAY, PAUSE_STAY = 0.999, 0.8  # the chance that a cell has the speaker of the one before it
+FRAME_WORTH = 0.07  # neighbouring frames are far from independent
+SPEECH_STAY, PAUSE_STAY = 0.99, 0.7  # the chance that a cell has the speaker of the one before it
 
 
 @dataclass
@@ -57,7 +57,10 @@ class BicTracker:
         sounding = speech.take(offsets, mode="clip") & (offsets < count)
         labels, confidence = self._label(rows.take(offsets, 0, mode="clip"), sounding, settled)
         final, pending = sounding & (offsets < settled), sounding & (offsets >= settled) & (end is None)
-        turns = [make_turns(mask, first + offsets, labels, confidence, name) for mask in (final, pending)]
+        turns = [
+            make_turns(mask, first + offsets, labels, confidence, name) if mask.any() else ()
+            for mask in (final, pending)
+        ]
         return Update(turns[0], turns[1], self.final_frames / FRAME_RATE, tuple(aliases), changes)
 
     def _label(self, cells: np.ndarray, sounding: np.ndarray, settled: int) -> tuple[np.ndarray, np.ndarray]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from streamdiar.clock import FRAME_RATE
 from streamdiar.inference import bic
-from streamdiar.inference.clustering import bisect, one_hot
+from streamdiar.inference.clustering import bisect
 from streamdiar.inference.evidence import Evidence
 from streamdiar.online.labels import NO_LABEL
 from streamdiar.online.memory import Memory
@@ -16,8 +16,9 @@ from streamdiar.settings import Settings
 PIECES = 64
 MOST_FRAMES = 1000
 LEAST_SECONDS = 3.0  # of each side of a split
-SPLIT_MARGIN = 1.0  # a split is the best of many tries, so it must pay more than keeps two speakers apart
-MERGE_MARGIN = 0.8
+LATEST_PIECES = 6
+CROWD_MARGIN = 1.5  # on the penalty, after the second speaker: the voices and noises of a call offer many splits
+MERGE_MARGIN = 0.8  # so that a doubtful split is not undone and made again
 SHARED_FRAMES = 50  # of everyone's speech in each speaker's Gaussian, which a newcomer's few frames would overfit
 
 
@@ -71,15 +72,17 @@ class Cast:
         if free is None or self.memory.seconds[members].sum() < 2 * LEAST_SECONDS:
             return False
         own = self.memory.evidence.rows(members)
-        side = bisect(self._points(own), own.weight)
-        halves = own.summed(one_hot(side, 2))
-        if halves.weight.min() < LEAST_SECONDS * FRAME_RATE:
+        order = np.arange(len(members))
+        # A newcomer may have been speaking all along, or only in the last few pieces.
+        sides = np.c_[bisect(self._points(own), own.weight), order[:, None] >= order[-LATEST_PIECES:]]
+        sides = sides[:, np.minimum(own.weight @ sides, own.weight @ ~sides) >= LEAST_SECONDS * FRAME_RATE]
+        penalty = settings.penalties[1] * (CROWD_MARGIN if len(self.labels) > 1 else 1)
+        values = bic.delta_bic(own.summed(sides * 1.0), own.summed(~sides * 1.0), penalty, MOST_FRAMES)
+        if values.max(initial=0) <= 0:
             return False
-        penalty = SPLIT_MARGIN * settings.cluster_penalty
-        if bic.delta_bic(halves.rows(slice(1)), halves.rows(slice(1, 2)), penalty, MOST_FRAMES)[0] <= 0:
-            return False
-        ages = (own.weight * np.arange(len(members))) @ one_hot(side, 2) / halves.weight
-        self.memory.speaker[members[side == ages.argmax()]] = free  # whoever came first keeps the label
+        side = sides[:, values.argmax()]
+        is_later = np.average(order, weights=own.weight * side) > np.average(order, weights=own.weight)
+        self.memory.speaker[members[side == is_later]] = free  # whoever came first keeps the label
         self.count = max(self.count, free + 1)
         return True
 
@@ -89,7 +92,7 @@ class Cast:
             return {}
         totals, others = self.totals(labels), labels != label
         own = totals.rows(np.flatnonzero(~others).repeat(others.sum()))
-        values = bic.delta_bic(own, totals.rows(others), MERGE_MARGIN * settings.cluster_penalty, MOST_FRAMES)
+        values = bic.delta_bic(own, totals.rows(others), MERGE_MARGIN * settings.penalties[1], MOST_FRAMES)
         if values.min() > 0:
             return {}
         kept, gone = sorted([label, int(labels[others][values.argmin()])])

@@ -1,0 +1,63 @@
+"""The BIC paper's three offline methods."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from helpers import DEMO_AUDIO, RATE, cut, labels
+
+from streamdiar import diarize
+from streamdiar.scoring import score
+
+METHODS = ("bic", "distance", "pitch")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"cepstra": "lpcc"}, {"deltas": 1}, {"deltas": 2}, {"refinement": "none"}, {"activity": "neural"}],
+    ids=str,
+)
+def test_bic_finds_the_demos_three_speakers(demo, options):
+    turns = diarize(demo[0], RATE, method="bic", **options)
+    assert len(labels(turns)) == 3
+    assert score(demo[1], turns, collar=0.25).der < 0.2
+
+
+@pytest.mark.parametrize("coefficients", [12, 13])
+def test_mahalanobis_distance_tells_the_demos_speakers_apart(demo, coefficients):
+    turns = diarize(demo[0], RATE, method="distance", metric="mahalanobis", coefficients=coefficients, speakers=3)
+    assert score(demo[1], turns, collar=0.25).der < 0.35
+
+
+@pytest.mark.parametrize(("coefficients", "count"), [(12, 1), (13, 2)])
+def test_only_the_thirteenth_coefficient_hears_loudness(demo, coefficients, count):
+    speech = cut(demo[0], 0, 6.2)
+    audio = np.concatenate([speech / 10, speech / 10, speech, speech])
+    assert len(labels(diarize(audio, RATE, method="distance", coefficients=coefficients))) == count
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(("limit", "count"), [("speakers", 4), ("min_speakers", 5), ("max_speakers", 1)])
+def test_speaker_counts_are_obeyed(demo, method, limit, count):
+    assert len(labels(diarize(cut(demo[0], 0, 18), RATE, method=method, **{limit: count}))) == count
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("samples", [0, 5, 3 * RATE])
+def test_silence_of_any_length_has_no_turns(method, samples):
+    assert list(diarize(np.zeros(samples), RATE, method=method)) == []
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_one_word_has_one_speaker(demo, method):
+    assert len(labels(diarize(cut(demo[0], 0, 1), RATE, method=method))) == 1
+
+
+def test_bic_runs_without_onnxruntime():
+    code = (
+        "import sys; sys.modules['onnxruntime'] = None; import streamdiar;"
+        "streamdiar.Diarizer(method='bic').push([0.0] * 16000);"
+        "print(len(streamdiar.diarize(sys.argv[1], method='bic').speakers))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code, DEMO_AUDIO], text=True) == "3\n"
