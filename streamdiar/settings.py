@@ -17,7 +17,8 @@ LIVE_ACTIVITY_FRAMES = 480
 # A segment is whole frames of the segmentation filters (3), and of the speaker networks (4) or of i-vectors (2).
 NETWORK_GRAIN_FRAMES, IVECTOR_GRAIN_FRAMES = 12, 6
 # By order of deltas, which add many more parameters than they add evidence.
-USUAL_PENALTIES = (0.9, 1.2), (0.65, 0.55), (0.6, 0.4)
+USUAL_PENALTIES = (0.9, 2.3), (0.65, 1.0), (0.45, 0.6)
+LPCC_PENALTY_SHARE = 0.83
 LIVE_METHODS = ("vbhmm", "bic")
 VBHMM, BIC, DISTANCE = ("vbhmm",), ("bic",), ("distance",)
 
@@ -76,14 +77,14 @@ class Settings:
     deltas: int = _number(0, 0, 2, "orders of deltas after the cepstra", int, methods=BIC)
     change_window: float = _number(2.0, 1, 10, "speech in the window whose halves ΔBIC compares", methods=BIC)
     penalty: float | None = _number(
-        None, 0, 100, "weight of BIC's penalty in detecting changes (λ)", methods=BIC, usual="0.9 with no deltas"
+        None, 0, 100, "weight of BIC's penalty in detecting changes (λ)", methods=BIC, usual="0.9 with plain mfcc"
     )
     cluster_penalty: float | None = _number(
-        None, 0, 100, "and in clustering, where more finds fewer speakers", methods=BIC, usual="1.2 with no deltas"
+        None, 0, 100, "and in clustering, where more finds fewer speakers", methods=BIC, usual="2.3 with plain mfcc"
     )
     refinement: str = _choice("window", "none window", "how a detected change is placed exactly", methods=BIC)
     metric: str = _choice(
-        "euclidean", "euclidean mahalanobis", "distance between cepstra", mode="offline", methods=DISTANCE
+        "mahalanobis", "euclidean mahalanobis", "distance between cepstra", mode="offline", methods=DISTANCE
     )
     coefficients: int = _number(13, 12, 13, "cepstra; the 13th is the energy", int, mode="offline", methods=DISTANCE)
 
@@ -128,7 +129,9 @@ class Settings:
     @property
     def penalties(self) -> tuple[float, float]:
         """BIC's λ for changes and for clustering."""
-        changes, clusters = USUAL_PENALTIES[self.deltas]
+        changes, clusters = (
+            usual * (LPCC_PENALTY_SHARE if self.cepstra == "lpcc" else 1) for usual in USUAL_PENALTIES[self.deltas]
+        )
         return (
             changes if self.penalty is None else self.penalty,
             clusters if self.cluster_penalty is None else self.cluster_penalty,

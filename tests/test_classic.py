@@ -34,7 +34,7 @@ def test_mahalanobis_distance_tells_the_demos_speakers_apart(demo, coefficients)
 def test_only_the_thirteenth_coefficient_hears_loudness(demo, coefficients, count):
     speech = cut(demo[0], 0, 6.2)
     audio = np.concatenate([speech / 10, speech / 10, speech, speech])
-    assert len(labels(diarize(audio, RATE, method="distance", coefficients=coefficients))) == count
+    assert len(labels(diarize(audio, RATE, method="distance", metric="euclidean", coefficients=coefficients))) == count
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -15,10 +15,11 @@ from streamdiar.settings import Settings
 from streamdiar.turns import Turn
 
 LONGEST_PIECE_FRAMES = 1000
-MOST_FRAMES = 1000
+MOST_FRAMES = 4000
 CLUSTERED_FRAMES = 100
 PIECES_EACH = 3  # for each speaker asked for, so many are clustered, however short they are
 REASSIGNMENTS = 3
+FIRST_SHARE = 0.6  # of the penalty: the last merges wait until reassignment has made the clusters purer
 
 
 def label(blocks: Iterable[np.ndarray], settings: Settings) -> Iterator[Turn]:
@@ -49,15 +50,22 @@ def label_pieces(pieces: Iterable[Piece], settings: Settings) -> Iterator[Turn]:
 
 
 def _find_speakers(pieces: Evidence, settings: Settings) -> np.ndarray:
-    """Short pieces are too unlike anything to cluster. Afterwards, every piece goes to its likeliest speaker."""
+    """Short pieces are too unlike anything to cluster, so they join their likeliest cluster afterwards."""
     enough = np.sort(pieces.weight)[-min(len(pieces.weight), PIECES_EACH * settings.least_speakers)]
     long = np.flatnonzero(pieces.weight >= min(CLUSTERED_FRAMES, enough))
-    clusters = cluster_pieces(BicComparer(settings.penalties[1], MOST_FRAMES), pieces.rows(long), settings)
-    totals = pieces.rows(long).grouped(clusters)
+    penalty = settings.penalties[1]
+    clusters = cluster_pieces(BicComparer(FIRST_SHARE * penalty, MOST_FRAMES), pieces.rows(long), settings)
+    groups = _reassign(pieces, long, clusters)
+    speakers = cluster_pieces(BicComparer(penalty, MOST_FRAMES), pieces.grouped(groups), settings)[groups]
+    return _reassign(pieces, np.arange(len(speakers)), speakers)
+
+
+def _reassign(pieces: Evidence, members: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+    """Each piece's likeliest cluster, starting from those of some `members`. No cluster is left empty."""
     for _ in range(REASSIGNMENTS):
-        speakers = log_likelihoods(pieces, likelihood_terms(totals)).argmax(1)
-        emptied = ~np.isin(clusters, speakers)
-        speakers[long[emptied]] = clusters[emptied]
-        speakers = np.unique(speakers, return_inverse=True)[1]
-        totals, clusters = pieces.grouped(speakers), speakers[long]
-    return speakers
+        terms = likelihood_terms(pieces.rows(members).grouped(clusters))
+        best = log_likelihoods(pieces, terms).argmax(1)
+        while (emptied := ~np.isin(clusters, best)).any():
+            best[members[emptied]] = clusters[emptied]
+        members, clusters = np.arange(len(best)), best
+    return clusters

@@ -16,7 +16,7 @@ from streamdiar.turns import Turn
 
 PIECE_FRAMES = 80  # single frames, which the paper clusters, group by sound and not by speaker
 MOST_FRAMES = 1000
-STOP_DISTANCE = 30.0
+STOP_DISTANCES = {"euclidean": 60.0, "mahalanobis": 38.0}
 
 
 @dataclass(frozen=True)
@@ -24,11 +24,12 @@ class DistanceComparer:
     """Ward's linkage of mean cepstra, after multiplying them by `scale`."""
 
     scale: np.ndarray
+    stop: float
 
     def merge_gains(self, totals: Evidence) -> np.ndarray:
         counts, means = limited(totals, MOST_FRAMES).weight, totals.moment / totals.weight[:, None] @ self.scale
         squares = ((means[:, None] - means) ** 2).mean(2)  # eq. 1, 2
-        return STOP_DISTANCE - squares / (1 / counts[:, None] + 1 / counts)
+        return self.stop - squares / (1 / counts[:, None] + 1 / counts)
 
 
 def label(blocks: Iterable[np.ndarray], settings: Settings) -> Iterator[Turn]:
@@ -49,6 +50,6 @@ def label(blocks: Iterable[np.ndarray], settings: Settings) -> Iterator[Turn]:
     totals = Evidence(np.array([len(piece) for piece in pieces], float), np.array(sums))
     covariance = gaussians(Evidence(totals.weight.sum(keepdims=True), overall))[1][0]  # eq. 3
     if settings.metric == "euclidean":
-        covariance = covariance.diagonal().mean() * np.eye(size)  # one unit, so that one distance stops both
-    comparer = DistanceComparer(np.linalg.inv(np.linalg.cholesky(covariance)).T)
+        covariance = covariance.diagonal().mean() * np.eye(size)  # only a unit of length
+    comparer = DistanceComparer(np.linalg.inv(np.linalg.cholesky(covariance)).T, STOP_DISTANCES[settings.metric])
     yield from speaker_turns(pieces, cluster_pieces(comparer, totals, settings))

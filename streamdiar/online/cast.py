@@ -14,7 +14,8 @@ from streamdiar.online.memory import Memory
 from streamdiar.settings import Settings
 
 PIECES = 64
-MOST_FRAMES = 1000
+# Less speech counts than offline, against less of the penalty: a newcomer cannot be waited for.
+MOST_FRAMES, PENALTY_SHARE = 1000, 0.52
 LEAST_SECONDS = 3.0  # of each side of a split
 LATEST_PIECES = 6
 CROWD_MARGIN = 1.5  # on the penalty, after the second speaker: the voices and noises of a call offer many splits
@@ -76,7 +77,7 @@ class Cast:
         # A newcomer may have been speaking all along, or only in the last few pieces.
         sides = np.c_[bisect(self._points(own), own.weight), order[:, None] >= order[-LATEST_PIECES:]]
         sides = sides[:, np.minimum(own.weight @ sides, own.weight @ ~sides) >= LEAST_SECONDS * FRAME_RATE]
-        penalty = settings.penalties[1] * (CROWD_MARGIN if len(self.labels) > 1 else 1)
+        penalty = PENALTY_SHARE * settings.penalties[1] * (CROWD_MARGIN if len(self.labels) > 1 else 1)
         values = bic.delta_bic(own.summed(sides * 1.0), own.summed(~sides * 1.0), penalty, MOST_FRAMES)
         if values.max(initial=0) <= 0:
             return False
@@ -92,7 +93,9 @@ class Cast:
             return {}
         totals, others = self.totals(labels), labels != label
         own = totals.rows(np.flatnonzero(~others).repeat(others.sum()))
-        values = bic.delta_bic(own, totals.rows(others), MERGE_MARGIN * settings.penalties[1], MOST_FRAMES)
+        values = bic.delta_bic(
+            own, totals.rows(others), MERGE_MARGIN * PENALTY_SHARE * settings.penalties[1], MOST_FRAMES
+        )
         if values.min() > 0:
             return {}
         kept, gone = sorted([label, int(labels[others][values.argmin()])])
