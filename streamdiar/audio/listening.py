@@ -20,7 +20,7 @@ def listening_copy(path: Path) -> bytes:
     with reopen_file(path) as source, av.open(file, "w", "mp3") as container:
         stream = container.add_stream("libmp3lame", SAMPLE_RATE, FAST_ENCODING, layout="mono")
         assert isinstance(stream, av.AudioStream)
-        stream.bit_rate = BITS_PER_SECOND
+        stream.cctx.bit_rate = BITS_PER_SECOND
         intake = Intake(source.rate, SAMPLE_RATE)
         for number, block in enumerate(intake.read(source.chunks)):
             unpadded = block[: max(1, intake.received * SAMPLE_RATE // intake.rate - number * SAMPLE_RATE)]

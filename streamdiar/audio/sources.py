@@ -6,9 +6,8 @@ import warnings
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, SupportsFloat
 
 import numpy as np
 
@@ -109,7 +108,7 @@ def _decode(
         warn(f"{path} seems to be truncated: its sound ends at {damaged_at if fault else samples / rate:.1f} s")
 
 
-def _seconds(ticks: int | None, time_base: Fraction | None) -> float:
+def _seconds(ticks: int | None, time_base: SupportsFloat | None) -> float:
     return (ticks or 0) * float(time_base or 0)
 
 

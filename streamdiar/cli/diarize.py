@@ -115,4 +115,4 @@ def _print_summary(result: Diarization) -> None:
         print(f"  {start:>{time_width}}  {end:>{time_width}}  {printable(turn.speaker)}")
     print(f"{printable(result.name)}: {_headline(result)}")
     for speaker, seconds in talk_time.items():
-        print(f"  {printable(speaker):{width}}  {clock(seconds):>7}  {seconds / sum(talk_time.values()):4.0%}")
+        print(f"  {printable(speaker):{width}}  {clock(round(seconds)):>7}  {seconds / sum(talk_time.values()):4.0%}")

@@ -6,9 +6,7 @@ from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
-
-import numpy as np
+from typing import TYPE_CHECKING, Self
 
 from streamdiar.cli.messages import printable, say
 from streamdiar.errors import StreamdiarError
@@ -18,6 +16,9 @@ from streamdiar.formats.records import JsonLinesWriter
 from streamdiar.formats.rttm import RttmWriter
 from streamdiar.result import Diarization
 from streamdiar.turns import Turn, Update, apply_alias, join_turns
+
+if TYPE_CHECKING:
+    import numpy as np
 
 FLAC_CHANNELS = 8
 LIVE_WRITERS: dict[str, type[RttmWriter | JsonLinesWriter]] = {"rttm": RttmWriter, "jsonl": JsonLinesWriter}
@@ -100,7 +101,7 @@ class StreamOutput:
         self._turns: list[Turn] = []
         self._samples = 0
 
-    def hear(self, chunk: np.ndarray) -> None:
+    def hear(self, chunk: "np.ndarray") -> None:
         if self._clips:
             self._clips.hear(chunk)
         self._samples += len(chunk)
@@ -124,14 +125,14 @@ class StreamOutput:
 
 
 @contextmanager
-def audio_output(path: Path, rate: int) -> Generator[Callable[[np.ndarray], None]]:
+def audio_output(path: Path, rate: int) -> Generator[Callable[["np.ndarray"], None]]:
     """A function that appends (samples, channels) to a new FLAC file, which a crash leaves readable."""
     import soundfile
 
     with ExitStack() as stack:
         files: list[soundfile.SoundFile] = []
 
-        def append(samples: np.ndarray) -> None:
+        def append(samples: "np.ndarray") -> None:
             try:
                 if not files:
                     files.append(stack.enter_context(soundfile.SoundFile(path, "x", rate, samples.shape[1], "PCM_24")))

@@ -12,6 +12,7 @@ from streamdiar.turns import Turn, stretches
 
 Item = dict[str, Any]  # a word or a segment
 Span = tuple[float, float]
+SENTENCE_ENDS = (".", "?", "!", "。", "？", "！")
 PER_TOKEN_FIELDS = ("tokens", "chars")  # copied to every piece of a segment, they would repeat its content
 
 
@@ -23,8 +24,11 @@ class SpeakerIndex:
         self._starts = [stretch.start for stretch in self._stretches]
         self._ends = [stretch.end for stretch in self._stretches]
 
-    def speaker(self, span: Span, likely: str | None = None) -> str | None:
-        """Who spoke most in a span, or else nearest to it. A tie goes to `likely`, or to whoever cut in."""
+    def speaker(self, span: Span, likely: str | None = None, finishing: str | None = None) -> str | None:
+        """Who spoke most in a span, or else nearest to it. A tie goes to `likely`, or to whoever cut in.
+
+        `finishing` gets it if they speak in it at all.
+        """
         if not self._stretches:
             return None
         start, end = span
@@ -37,6 +41,8 @@ class SpeakerIndex:
         for stretch in near:
             for speaker in reversed(stretch.speakers):
                 seconds[speaker] += min(stretch.end, end) - max(stretch.start, start)
+        if finishing and seconds.get(finishing, 0) > 0:
+            return finishing
         return max(seconds, key=lambda speaker: (round(seconds[speaker], 6), speaker == likely))
 
 
@@ -55,8 +61,14 @@ def label_segments(segments: Sequence[Item], index: SpeakerIndex) -> list[Item]:
 
 
 def label_words(words: Sequence[Item], index: SpeakerIndex, whole: Span, likely: str | None = None) -> list[Item]:
-    spans = _filled([own_span(word) for word in words], whole)
-    return [word | {"speaker": index.speaker(span, likely)} for word, span in zip(words, spans, strict=True)]
+    labelled, in_sentence = [], None
+    for word, span in zip(words, _filled([own_span(word) for word in words], whole), strict=True):
+        # Whisper stretches a sentence's last word over the pause after it, and into the next person's turn.
+        is_last = word_of(word).endswith(SENTENCE_ENDS)
+        speaker = index.speaker(span, likely, in_sentence if is_last and own_span(word) else None)
+        labelled.append(word | {"speaker": speaker})
+        in_sentence = None if is_last else speaker
+    return labelled
 
 
 def spans_of(segments: Sequence[Item]) -> list[Span]:
@@ -106,11 +118,12 @@ def _spoken(words: list[Item]) -> Item:
 
 def _split(segment: Item, runs: list[list[Item]]) -> list[Item]:
     pieces, whole = [], own_span(segment)
+    end = whole[0] if whole else 0.0
     for number, (run, text) in enumerate(zip(runs, _cut_text(text_of(segment), runs), strict=True)):
-        start, end = _hull(run) or (0, 0)  # a run with no times has its neighbour's speaker, and so is no run
+        start, end = _hull(run) or (end, end)
         start = min(start, whole[0]) if whole and number == 0 else start
         end = max(end, whole[1]) if whole and number == len(runs) - 1 else end
-        emptied = {name: [] for name in PER_TOKEN_FIELDS if number and segment.get(name)}  # type: ignore[var-annotated]
+        emptied: Item = {name: [] for name in PER_TOKEN_FIELDS if number and segment.get(name)}
         pieces.append(segment | emptied | {"start": start, "end": end, "text": text} | _spoken(run))
     return pieces
 

@@ -48,7 +48,7 @@ def _figure(result: Diarization) -> Figure:
     axes.set(xlim=(0, duration), ylim=(max(1, len(lanes)) - 0.5, -0.5), axisbelow=True)
     axes.set_yticks(lanes, [shortened(one_line(speaker), 30) for speaker in talk_time], color=INK)
     shares = axes.secondary_yaxis("right")
-    shares.set_yticks(lanes, [f"{clock(seconds)}  ({seconds / total:.0%})" for seconds in talk_time.values()])
+    shares.set_yticks(lanes, [f"{clock(round(seconds))}  ({seconds / total:.0%})" for seconds in talk_time.values()])
     axes.xaxis.set_major_locator(MultipleLocator(tick_spacing(duration, 12)))
     axes.xaxis.set_major_formatter(FuncFormatter(lambda seconds, _: clock(max(0, seconds))))
     axes.grid(axis="x", color="#d9dde3", linewidth=0.6)

@@ -12,7 +12,15 @@ from typing import Any, Self
 
 from streamdiar.errors import StreamdiarError
 from streamdiar.formats import subtitles
-from streamdiar.formats.attribution import Item, SpeakerIndex, label_segments, label_words, spans_of, text_of
+from streamdiar.formats.attribution import (
+    SENTENCE_ENDS,
+    Item,
+    SpeakerIndex,
+    label_segments,
+    label_words,
+    spans_of,
+    text_of,
+)
 from streamdiar.formats.catalogue import TRANSCRIPT_SUFFIXES, format_of
 from streamdiar.formats.display import clock, one_line
 from streamdiar.formats.files import LATEST_SECONDS, read_text, refuse_inputs, write_atomically
@@ -20,8 +28,7 @@ from streamdiar.formats.records import json_bytes
 from streamdiar.formats.subtitles import Cue, Layout
 from streamdiar.result import Diarization
 
-WORD_LISTS = ("word_segments", "words")  # beside the segments, from WhisperX and from OpenAI's API
-SENTENCE_ENDS = (".", "?", "!", "。", "？", "！")
+WORD_LISTS = ("word_segments", "words", "chunks")  # beside the segments, from WhisperX, OpenAI's API and transformers
 LONGEST_SENTENCE_SECONDS = 10
 PARAGRAPH_SECONDS = 60
 TEXT_WIDTH = 100
@@ -74,7 +81,7 @@ class Transcript:
             return replace(self, data=segments, diarization=diarization)
         data = self.data | {"segments": segments}
         words = [word for segment in segments for word in segment.get("words") or []]
-        for name in (*WORD_LISTS, "chunks"):
+        for name in WORD_LISTS:
             if data.get(name) and len(data[name]) == len(words):  # the same words again: they must agree
                 data[name] = [own | {"speaker": word["speaker"]} for own, word in zip(data[name], words, strict=True)]
             elif data.get(name):
@@ -141,8 +148,9 @@ def _checked(data: Any, source: str) -> Any:
     segments = _checked_items(data if isinstance(data, list) else data["segments"], source, "segment")
     for number, segment in enumerate(segments, 1):
         _checked_items(segment.get("words") or [], f"{source}, segment {number}", "word")
-    for name in (*WORD_LISTS, "chunks") if isinstance(data, dict) else ():
-        _checked_items(data.get(name) or [], f"{source}, {name}", "word")
+    if isinstance(data, dict):
+        for name in WORD_LISTS:
+            _checked_items(data.get(name) or [], f"{source}, {name}", "word")
     if segments and set(spans_of(segments)) == {(0, 0)} and not any("start" in segment for segment in segments):
         raise StreamdiarError(f'{source} has no times: its segments need "start" and "end", in seconds')
     return data

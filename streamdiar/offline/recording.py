@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from streamdiar.audio.intake import MOST_CHANNELS, Intake
 from streamdiar.audio.sources import Source, open_file, reopen_file
+from streamdiar.blas import one_blas_thread
 from streamdiar.clock import FRAME_RATE, FRAME_SAMPLES
 from streamdiar.errors import StreamdiarError
 from streamdiar.frontend.pages import offline_timing
@@ -66,6 +67,7 @@ def diarize(
     return diarize_file(Path(audio), settings, separate_channels, progress)
 
 
+@one_blas_thread()
 def prepare(settings: Settings) -> None:
     """Load the models and voices, so that a fault in them is not blamed on a recording."""
     if settings.method == "vbhmm":
@@ -93,6 +95,7 @@ def diarize_file(
     return replace(result, name=path.stem, audio=path.absolute())
 
 
+@one_blas_thread()
 def diarize_source(source: Source, settings: Settings, progress: Progress | None = None) -> Diarization:
     intake = Intake(source.rate, offline_timing(settings).step * FRAME_SAMPLES)
 

@@ -29,7 +29,8 @@ def in_processes(
                 pipe, process = _start_worker()
                 workers[pipe] = process
                 assign(pipe)
-            for pipe in wait(busy):
+            ready: list[Any] = wait(busy)
+            for pipe in ready:
                 job = busy[pipe]
                 try:
                     message = pipe.recv()

@@ -1,0 +1,47 @@
+"""Making recordings as phones, cameras and editors save them."""
+
+import av
+import numpy as np
+import soxr
+
+CODECS = {
+    ".wav": "pcm_s16le",
+    ".flac": "flac",
+    ".mp3": "libmp3lame",
+    ".m4a": "aac",
+    ".opus": "libopus",
+    ".mp4": "aac",
+    ".mkv": "libopus",
+}
+VIDEOS = (".mp4", ".mkv")
+
+
+def encode(path, samples, rate=16_000, *, delay=0, **options):
+    """Write 16 kHz samples at `rate`. A video gets a picture, `delay` seconds before its sound if it has any."""
+    with av.open(path, "w", options=options) as container:
+        picture = container.add_stream("mpeg4", 5, width=32, height=32) if path.suffix in VIDEOS else None
+        if samples is not None:
+            samples = soxr.resample(np.asarray(samples, np.float32).reshape(len(samples), -1), 16_000, rate)
+            layout = ("mono", "stereo")[samples.shape[1] - 1]
+            sound = container.add_stream(CODECS[path.suffix], rate, layout=layout)
+            sound.cctx.bit_rate = 64_000
+            frame = av.AudioFrame.from_ndarray(samples.reshape(1, -1), "flt", layout)
+            frame.rate, frame.pts = rate, round(delay * rate)
+            container.mux([*sound.encode(frame), *sound.encode(None)])
+        if picture:
+            frame = av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), np.uint8))
+            container.mux([*picture.encode(frame), *picture.encode(None)])
+    return path
+
+
+def music(seconds):
+    """Synthetic: plucked chords, a bass line and a hi-hat."""
+    random, beat = np.random.default_rng(0), np.arange(8000) / 16_000
+    beats = []
+    for number in range(2 * seconds):
+        root = (57, 53, 60, 55)[number // 4 % 4]
+        notes = root - 12, root + (0, 4, 7, 12)[number % 4], root + 7
+        partials = [(440 * 2 ** ((note - 69) / 12) * k, k) for note in notes for k in range(1, 7)]
+        plucked = sum(np.sin(2 * np.pi * hertz * beat) * np.exp(-3 * k * beat) / k for hertz, k in partials)
+        beats.append(0.08 * plucked + random.normal(0, 0.03, len(beat)) * np.exp(-60 * beat))
+    return np.concatenate(beats)
