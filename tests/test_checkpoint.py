@@ -109,11 +109,11 @@ def test_cut_or_changed_bytes_are_refused(midway):
         lambda state: setattr(state.intake, "held", [np.zeros((0, 10**7), np.float32)]),
         lambda state: setattr(state.framer, "lead", state.framer.lead[1:]),
         lambda state: setattr(state.framer, "lead", state.framer.lead.astype(float)),
-        lambda state: state.front_end.votes.rows.fill(np.nan),
-        lambda state: state.tracker.speaker.fill(10**9),
-        lambda state: state.tracker.memory.speaker.fill(10**9),
-        lambda state: setattr(state.tracker.memory, "weight", state.tracker.memory.weight[1:]),
-        lambda state: setattr(state.tracker, "frames", 10**12),
+        lambda state: state.full.front_end.votes.rows.fill(np.nan),
+        lambda state: state.full.tracker.speaker.fill(10**9),
+        lambda state: state.full.tracker.memory.speaker.fill(10**9),
+        lambda state: setattr(state.full.tracker.memory, "weight", state.full.tracker.memory.weight[1:]),
+        lambda state: setattr(state.full.tracker, "frames", 10**12),
         lambda state: setattr(state, "final_until", float("inf")),
         lambda state: setattr(state, "recent", ["a turn"]),
     ],
@@ -139,7 +139,7 @@ def places(node, path=""):
 
 
 def test_any_one_wrong_value_is_refused_or_harmless(demo):
-    diarizer = Diarizer(method="bic")
+    diarizer = Diarizer(method="bic")  # which is quick enough to try hundreds of times
     diarizer.push(cut(demo[0], 0, 14.3))
     header, arrays = unpacked(diarizer.save())
     refused = 0

@@ -33,7 +33,7 @@ def client_options(settings: Settings, arguments: Namespace) -> dict[str, Any]:
 
 
 class RemoteEngine:
-    """`push` does not wait for its audio's labels. It gives those that have come, a step at a time as a Diarizer does."""
+    """`push` does not wait for its audio's labels. It gives those that have come, a step at a time."""
 
     def __init__(self, url: str, rate: int, channels: int, *, live: bool, **options: Any) -> None:
         self._rate = rate

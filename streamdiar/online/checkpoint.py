@@ -17,16 +17,12 @@ from typing import Any
 
 import numpy as np
 
-from streamdiar.audio.intake import LARGEST_SAMPLE, LEAD_SAMPLES, MOST_CHANNELS, Intake
-from streamdiar.audio.ring import Ring
-from streamdiar.clock import FRAME_SAMPLES, SAMPLE_RATE
 from streamdiar.errors import StreamdiarError
-from streamdiar.frontend.activity import VOICES, Heard, NeuralActivity
+from streamdiar.frontend.activity import Heard, NeuralActivity
 from streamdiar.models import load_detector, load_models
+from streamdiar.online import soundness
 from streamdiar.online.diarizer import Diarizer
-from streamdiar.online.memory import Memory
 from streamdiar.online.plain import Mismatch, Omitted, Reader, flatten, require
-from streamdiar.online.tracker import Tracker
 from streamdiar.settings import Settings
 
 MAGIC = b"streamdiar"
@@ -67,10 +63,11 @@ def restore(data: bytes, settings: Settings | None = None) -> Diarizer:
         settings = _agreed_settings(header, settings)
         diarizer = Diarizer(header["rate"], settings)
         fresh = diarizer.state
-        vars(fresh.intake).update(covariance=None)  # its shape follows the channels, so `_check_intake` judges it
-        reader = Reader(arrays, OMITTED, partial(_check, diarizer))
+        vars(fresh.intake).update(covariance=None)  # its shape follows the channels, so `soundness` judges it
+        reader = Reader(arrays, OMITTED, partial(_complete, settings))
         diarizer.state = reader.read(header["state"], Any, fresh, "state")
         require(not reader.unread, "it has bytes left over")
+        require(diarizer.state.intake.rate == header["rate"], "it has two sample rates")
         _try_out(diarizer)
     except Mismatch as error:
         raise StreamdiarError(f"the checkpoint is damaged: {error}") from error
@@ -112,11 +109,10 @@ def _agreed_settings(header: dict[str, Any], settings: Settings | None) -> Setti
         if name not in (*NAMED_MODELS, "bic") or header["named_voices"]:
             raise IncompatibleCheckpoint("the checkpoint's stream used a model file or named voices: pass its settings")
         settings = Settings(**saved) if name == "bic" else Settings(**saved, model=name)
-    if header["model"] != (own := model_identity(settings)):
-        theirs = f"{name} {str(header['model'].get('fingerprint'))[:16]}".strip()
-        ours = " ".join(own.values()).strip()
-        if header["model"].get("fingerprint") != own["fingerprint"]:  # a copy under another name will do
-            raise IncompatibleCheckpoint(f"the checkpoint was made with the model {theirs}, and this is {ours}")
+    own, fingerprint = model_identity(settings), header["model"].get("fingerprint")
+    if fingerprint != own["fingerprint"]:  # a copy under another name will do
+        theirs, ours = f"{name} {str(fingerprint)[:16]}".strip(), " ".join(own.values()).strip()
+        raise IncompatibleCheckpoint(f"the checkpoint was made with the model {theirs}, and this is {ours}")
     for key, value in _shared_settings(settings).items():
         if saved[key] != value:
             raise IncompatibleCheckpoint(f"the checkpoint was made with {key} {str(saved[key])[:40]}, not {value}")
@@ -125,51 +121,12 @@ def _agreed_settings(header: dict[str, Any], settings: Settings | None) -> Setti
     return settings
 
 
-def _check(new: Diarizer, value: Any, fresh: Any) -> None:
-    """What shapes and types cannot say: the values that size an array or end a loop."""
-    settings = new.settings
-    if isinstance(value, Intake):
-        _check_intake(value, fresh)
-    elif isinstance(value, Ring):
-        require(value.end >= 0, "ends before the stream began")
-    elif isinstance(value, Heard):
+def _complete(settings: Settings, part: object) -> None:
+    soundness.check(part, settings)
+    if isinstance(part, Heard):
         detector = load_detector(settings)
         assert isinstance(detector, NeuralActivity)
-        detector.refilter(value, settings.timing)
-    elif isinstance(value, Memory):
-        require({len(column) for column in vars(value).values()} == {len(value)}, "has columns of unequal length")
-        require(len(value) <= settings.memory, "is over its limit")
-        require((value.weight >= 0).all() and (value.seconds >= 0).all(), "has a negative weight")
-        require(((value.voice >= -1) & (value.voice < VOICES)).all(), "names a voice that cannot be")
-    elif isinstance(value, Tracker):
-        most = settings.memory + 4 * value.speaker.size
-        for speakers, least in ((value.speaker, -1), (value.memory.speaker, 0)):
-            require(((speakers >= least) & (speakers < most)).all(), "names a speaker that cannot be")
-        require(0 <= value.final_frames <= value.frames, "has labelled more than it has heard")
-        require(0 <= value.labels.count <= VOICES * value.frames, "has given out more labels than it could")
-    elif type(value) is type(new.state):
-        heard = value.intake.delivered // FRAME_SAMPLES
-        require(0 <= value.final_until <= value.intake.received / value.intake.rate, "has labels for unheard audio")
-        require(all(getattr(part, "frames", 0) <= heard for part in vars(value).values()), "has clocks that disagree")
-
-
-def _check_intake(intake: Intake, fresh: Intake) -> None:
-    require((intake.rate, intake.block_samples) == (fresh.rate, fresh.block_samples), "has the wrong rate or step")
-    require(intake.received >= 0 and intake.delivered >= 0, "has a negative clock")
-    require(intake.delivered % intake.block_samples == 0, "is between two steps")
-    require(intake.wanted > 0, "has audio that it should have labelled")
-    last_block_start = (intake.delivered - intake.block_samples) * intake.rate // SAMPLE_RATE
-    require(last_block_start <= intake.received, "has labelled audio that it never had")
-    require(all(part.ndim == 2 and part.dtype == np.float32 for part in intake.held), "holds what is not audio")
-    channels = intake.held[0].shape[1] if intake.held else 1
-    require(1 <= channels <= MOST_CHANNELS, "has too many channels")
-    for part in intake.held:
-        require(part.shape[1] == channels, "has changed its channels")
-        require(np.abs(part).max(initial=0) <= LARGEST_SAMPLE, "holds an impossible sample")
-    needed_from = max(0, (intake.delivered - LEAD_SAMPLES) * intake.rate // SAMPLE_RATE)
-    require(sum(map(len, intake.held)) == max(0, intake.received - needed_from), "holds the wrong amount of audio")
-    require(intake.covariance.shape in ((1, 1), (channels, channels)), "has the wrong covariance")
-    require(intake.offset is None or intake.offset.shape == (channels,), "has the wrong offset")
+        detector.refilter(part, settings.timing)
 
 
 def _try_out(diarizer: Diarizer) -> None:

@@ -11,13 +11,13 @@ import numpy as np
 
 DTYPES = ("|b1", "<i4", "<i8", "<f4", "<f8")
 MOST_ITEMS = 1 << 15  # in a list or dictionary
-MOST_ROWS = 1 << 12  # on an axis that is empty in a new stream
+MOST_ROWS = 1 << 16  # on an axis that is empty in a new stream
 LONGEST_TEXT = 1000
 LARGEST_INTEGER = 1 << 50
 LARGEST_FLOAT = 1e35
 
 Omitted = dict[type, tuple[str, ...]]  # fields that are not written, and keep their fresh values
-Check = Callable[[Any, Any], None]  # is shown each dataclass that is read, and its fresh counterpart or None
+Check = Callable[[object], None]  # is shown each dataclass that is read
 
 _hints = cache(get_type_hints)
 
@@ -79,7 +79,7 @@ class Reader:
             values[name] = self.read(given[name], _hints(kind)[name], getattr(fresh, name, None), f"{place}.{name}")
         value = kind(**values)
         try:
-            self._check(value, fresh)
+            self._check(value)
         except Mismatch as error:
             raise Mismatch(f"{place} {error}") from error
         return value
@@ -89,8 +89,9 @@ class Reader:
         dtype, shape = np.dtype(given["dtype"]), self.read(given.get("shape"), list[int], None, place)
         if fresh is not None:
             require(dtype.name == fresh.dtype.name, f"{place} has the wrong dtype")
-            fits = (size == usual if usual else size <= MOST_ROWS for size, usual in zip(shape, fresh.shape))  # noqa: B905
-            require(len(shape) == fresh.ndim and all(fits), f"{place} has the wrong shape")
+            require(len(shape) == fresh.ndim, f"{place} has the wrong shape")
+            for size, usual in zip(shape, fresh.shape, strict=True):
+                require(size == usual if usual else size <= MOST_ROWS, f"{place} has the wrong shape")
         require(len(shape) <= 4 and all(0 <= size < 1 << 24 for size in shape), f"{place} has the wrong shape")
         size = math.prod(shape) * dtype.itemsize
         require(size <= len(self.unread), f"{place} is cut short")

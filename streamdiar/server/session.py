@@ -117,7 +117,9 @@ class Session:
             else:
                 self._work.clear()
                 await self._wait_for_work()
-        if self._options.checkpoint_seconds:
+        if self.is_diart:
+            await self._finish()  # it cannot resume
+        elif self._options.checkpoint_seconds:
             await self._ask("save")
         raise ServerError(*SHUTTING_DOWN)
 

@@ -61,8 +61,8 @@ export class Conversation {
 
   toRttm() {
     const field = (text) => text.replace(/[\s\p{Cc}]/gu, "_");
-    const line = ({ start, end, speaker }) =>
-      `SPEAKER ${field(this.name)} 1 ${start.toFixed(3)} ${(end - start).toFixed(3)} <NA> <NA> ${field(speaker)} <NA> <NA>\n`;
+    const span = ({ start, end }) => `${start.toFixed(3)} ${(end - start).toFixed(3)}`;
+    const line = (turn) => `SPEAKER ${field(this.name)} 1 ${span(turn)} <NA> <NA> ${field(turn.speaker)} <NA> <NA>\n`;
     return this.turns().map(line).join("");
   }
 

@@ -23,7 +23,7 @@ let frameRequested = false;
 
 async function start(open) {
   if (isBusy()) return;
-  const before = phase;
+  const [before, earlier] = [phase, conversation];
   $("problem").textContent = "";
   enter("opening");
   try {
@@ -56,6 +56,7 @@ async function start(open) {
     enter("done");
   } catch (error) {
     if (error.code !== "closed") $("problem").textContent = EXPLANATIONS[error.code] ?? `Stopped: ${error.message}.`;
+    if (!conversation.finalUntil) conversation = earlier; // a start that fails must not cost the last result
     conversation.pending = [];
     enter("failed");
     if (error.code === "unauthorized") {
@@ -94,14 +95,16 @@ function render() {
   setText($("state"), (streaming && STATES[stream.state]) || { done: "Finished", failed: "Stopped" }[phase] || "Ready");
   $("fallback").hidden = !(streaming && conversation.fallback);
   $("empty").hidden = speakers.length > 0;
-  setText($("empty"), phase === "done" ? "No speech was found." : "Each voice gets a lane here as soon as it is heard.");
+  setText($("empty"), phase === "done" ? "No speech was found." : "Each voice gets a lane here when it is heard.");
   setText($("clock"), clock(streaming && !isLive() ? conversation.finalUntil : conversation.heard));
   const [caption, headline] = describe(streaming, speakers, speaking);
   setText($("caption"), caption);
   setText($("now"), headline);
   $("stage").dataset.colour = speaking[0]?.colour ?? "";
-  $("stage").style.setProperty("--level", streaming && isLive() ? Math.min(1, 6 * (conversation.levels.at(-1) ?? 0)) : 0);
-  for (const button of $("downloads").querySelectorAll("button")) button.disabled = !speakers.some((one) => one.seconds);
+  const level = streaming && isLive() ? (conversation.levels.at(-1) ?? 0) : 0;
+  $("stage").style.setProperty("--level", Math.min(1, 6 * level));
+  const total = speakers.reduce((sum, speaker) => sum + speaker.seconds, 0);
+  for (const button of $("downloads").querySelectorAll("button")) button.disabled = !total;
 
   const span = visibleSpan(streaming);
   drawWave($("wave"), conversation, span);
@@ -110,7 +113,6 @@ function render() {
     row.remove();
     rows.delete(speaker);
   }
-  const total = speakers.reduce((sum, speaker) => sum + speaker.seconds, 0);
   for (const speaker of speakers) {
     const row = rows.get(speaker) ?? addRow(speaker);
     const input = row.querySelector("input");
@@ -153,7 +155,7 @@ function addRow(speaker) {
   };
   input.onfocus = () => input.select();
   input.onblur = refresh;
-  input.onkeydown = ({ key }) => key === "Enter" && input.select();
+  input.addEventListener("keydown", ({ key }) => key === "Enter" && input.select());
   rows.set(speaker, $("speakers").appendChild(row));
   return row;
 }
@@ -194,7 +196,9 @@ addEventListener("drop", (event) => {
   const [file] = event.dataTransfer.files;
   if (file) start(() => sources.file(file));
 });
-addEventListener("beforeunload", (event) => phase === "running" && source.name === "microphone" && event.preventDefault());
+addEventListener("beforeunload", (event) => {
+  if (phase === "running" && source.name === "microphone") event.preventDefault();
+});
 addEventListener("resize", refresh);
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", refresh);
 enter("idle");

@@ -6,7 +6,7 @@ const TICKS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200];
 const TICK_PIXELS = 70;
 const AXIS_PIXELS = 22;
 const BAR_PIXELS = 3;
-const QUIETEST_DB = -55;
+const [QUIETEST_DB, LOUDEST_DB] = [-60, -8];
 
 export function drawWave(canvas, conversation, span) {
   const { pen, width, height, x, colour } = begin(canvas, span);
@@ -22,7 +22,8 @@ export function drawWave(canvas, conversation, span) {
   for (let index = Math.floor((span.start * LEVELS_A_SECOND) / each) * each; index < last; index += each) {
     const [time, seconds] = [index / LEVELS_A_SECOND, each / LEVELS_A_SECOND];
     const decibels = 20 * Math.log10(Math.max(...conversation.levels.slice(index, index + each)));
-    const size = Math.max(2, Math.min(1, Math.max(0, 1.15 * (1 - decibels / QUIETEST_DB))) ** 2 * (height - AXIS_PIXELS - 6));
+    const loudness = Math.min(1, Math.max(0, (decibels - QUIETEST_DB) / (LOUDEST_DB - QUIETEST_DB)));
+    const size = Math.max(2, loudness ** 2 * (height - AXIS_PIXELS - 6));
     const middle = time + seconds / 2;
     const guess = conversation.pending.find((turn) => turn.start <= middle && middle < turn.end);
     const owner = conversation.speakers.get(guess?.speaker) ?? speakers.find((one) => covers(one.turns, middle));
