@@ -162,6 +162,15 @@ def test_cues_with_no_blank_line_between_them_are_still_two(label):
     assert label("talk.srt", SRT.replace("\n\n", "\n")).out == label("talk.srt", SRT).out != ""
 
 
+def test_captions_from_youtube_are_read(label):
+    text = "WEBVTT\nKind: captions\n\n00:00:00.100 --> 00:00:02.000 align:start\n \nso<00:00:00.500><c> then</c>\n"
+    assert label("talk.vtt", text, "--format", "txt").out == "[0:00] Ana\nso then\n"
+
+
+def test_an_empty_transcript_gets_a_warning(label):
+    assert "talk.srt is empty" in label("talk.srt", "").err
+
+
 def test_words_stay_text_in_subtitles(label):
     content = json.dumps([{"start": 0, "end": 1, "text": "<b>a</b>\n\n --> &"}])
     assert "Ana: &lt;b&gt;a&lt;/b&gt; --&gt; &amp;\n" in label("talk.json", content, "--format", "vtt").out

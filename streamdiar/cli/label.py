@@ -30,7 +30,9 @@ def run(arguments: Namespace) -> int:
     destination.prepare([name], filter(None, (arguments.transcript, arguments.audio, arguments.rttm)))
 
     result = _known_turns(arguments) if arguments.rttm else _diarize(arguments, settings)
-    if not result.turns:
+    if not transcript.segments:
+        say(f"warning: {arguments.transcript} is empty")
+    elif not result.turns:
         say("warning: there are no turns, so no word has a speaker")
     elif transcript.end > result.duration + MISMATCH_SECONDS:
         ends = f"the transcript runs to {transcript.end:.0f} s, and the turns to {result.duration:.0f} s"

@@ -11,7 +11,7 @@ from streamdiar.formats.display import one_line
 
 TIME = r"(?:(\d{1,6}):)?([0-5]?\d):([0-5]?\d)(?:[.,](\d{1,9}))?"
 TIMING = re.compile(rf"{TIME}\s*-->\s*{TIME}(?:\s+(.*))?")
-LIKE_TIMING = re.compile(r"\d+:\d+[\d:.,]*\s*-+>|\S+\s+-->\s+\d+:")
+LIKE_TIMING = re.compile(r"\d+:\d+[\d:.,]*\s*-+>\s*\d+:|\S+\s+-->\s+\d+:")
 VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s([^<>]*)>")
 TAGS = {
     "vtt": re.compile(r"<[^\s<>][^<>]*>"),
@@ -84,7 +84,10 @@ def _blocks(text: str) -> Iterator[tuple[int, list[str]]]:
     """Groups of lines, each with its first line's number. A blank line ends one, and a second timing does too."""
     block: list[str] = []
     first = 1
-    for number, line in enumerate([*(line.lstrip("\ufeff").strip() for line in text.split("\n")), ""], 1):
+    for number, whole in enumerate([*text.split("\n"), ""], 1):
+        line = whole.lstrip("\ufeff").strip()
+        if whole.isspace() and block and TIMING.fullmatch(block[-1]):
+            continue  # YouTube begins a cue's text with a line of one space
         follows_identifier = len(block) == 1 and not (LIKE_TIMING.match(block[0]) or block[0].startswith("WEBVTT"))
         if block and LIKE_TIMING.match(line) and not follows_identifier:
             identifier = [block.pop()] if block[-1].isdigit() else []
