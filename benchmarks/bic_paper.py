@@ -15,7 +15,7 @@ import numpy as np
 
 from benchmarks.common import SETS, find_recordings, new_parser, print_header, print_row, run
 from benchmarks.pairs import Conversation, conversations
-from streamdiar import Diarizer, Settings, Turn, Update, diarize, join_turns
+from streamdiar import Diarizer, Settings, StreamdiarError, Turn, Update, diarize, join_turns
 from streamdiar.audio.intake import Intake
 from streamdiar.audio.sources import CHUNK_SECONDS, open_file
 from streamdiar.clock import FRAME_RATE, FRAME_SAMPLES, SAMPLE_RATE
@@ -127,6 +127,8 @@ def labelled(arguments: Namespace, group: str) -> Iterator[tuple[np.ndarray, lis
 
 def benchmark(arguments: Namespace) -> None:
     talks = list(conversations(arguments.data, arguments.count, tuning=arguments.tuning))
+    if not talks:
+        raise StreamdiarError(f"{arguments.data / 'train' / 'voices'} has too few LibriSpeech readers")
     minutes = sum(len(talk.samples) for talk in talks) / SAMPLE_RATE / 60
     changes = sum(len(changes_of(talk.turns)) for talk in talks)
     print(f"{len(talks)} simulated conversations, {minutes:.0f} minutes, {changes} changes; not the paper's corpus\n")
@@ -142,7 +144,7 @@ def benchmark(arguments: Namespace) -> None:
 
 if __name__ == "__main__":
     parser = new_parser(__doc__)
-    parser.add_argument("--count", type=int, default=16, help="simulated conversations")
+    parser.add_argument("--count", type=int, default=16, help="most simulated conversations")
     parser.add_argument("--tuning", action="store_true", help="use the readers that the defaults were tuned on")
     parser.add_argument("--only", choices=("offline", "live"), help="print one of the two tables")
     run(parser, benchmark)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from streamdiar import StreamdiarError, Turn
+from streamdiar import Turn
 from streamdiar.clock import SAMPLE_RATE
 from training.corpus import unit_level
 
@@ -27,16 +27,16 @@ class Conversation:
 
 
 def conversations(data: Path, count: int, *, tuning: bool) -> Iterator[Conversation]:
-    """No reader is in two conversations, or in both the tuning set and the test set."""
+    """Up to `count`: no reader is in two conversations, or in both the tuning set and the test set."""
     # One corpus, so that the two voices differ in little but themselves.
     readers = iter(sorted((data / "train" / "voices").glob("librispeech-*"))[int(tuning) :: 2])
     rng = np.random.default_rng(int(tuning))
     waiting: dict[str, list[np.ndarray]] = {"low": [], "high": []}
 
-    def next_voice(pitch: str) -> np.ndarray:
+    def next_voice(pitch: str) -> np.ndarray | None:
         while not waiting[pitch]:
             if (reader := next(readers, None)) is None:
-                raise StreamdiarError(f"{data / 'train' / 'voices'} has too few readers for {count} conversations")
+                return None
             paths = sorted(reader.iterdir())
             if sum(soundfile.info(path).duration for path in paths) >= LEAST_SECONDS:
                 voice = np.concatenate([unit_level(soundfile.read(path, dtype="float32")[0]) for path in paths])
@@ -46,7 +46,9 @@ def conversations(data: Path, count: int, *, tuning: bool) -> Iterator[Conversat
 
     for index in range(count):
         first, second = PAIRS[index % len(PAIRS)]
-        yield Conversation(*_converse([next_voice(first), next_voice(second)], rng), like_pitch=first == second)
+        voices = [voice for pitch in (first, second) if (voice := next_voice(pitch)) is not None]
+        if len(voices) == 2:
+            yield Conversation(*_converse(voices, rng), like_pitch=first == second)
 
 
 def _converse(voices: list[np.ndarray], rng: np.random.Generator) -> tuple[np.ndarray, list[Turn]]:

@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 import pytest
-from helpers import DEMO_AUDIO, RATE, cut, labels
+from helpers import DEMO_AUDIO, RATE, cut, labels, talk_time
 
 from streamdiar import diarize
 from streamdiar.scoring import score
@@ -30,11 +30,13 @@ def test_mahalanobis_distance_tells_the_demos_speakers_apart(demo, coefficients)
     assert score(demo[1], turns, collar=0.25).der < 0.35
 
 
-@pytest.mark.parametrize(("coefficients", "count"), [(12, 1), (13, 2)])
-def test_only_the_thirteenth_coefficient_hears_loudness(demo, coefficients, count):
+@pytest.mark.parametrize(("coefficients", "hears"), [(12, False), (13, True)])
+def test_only_the_thirteenth_coefficient_hears_loudness(demo, coefficients, hears):
     speech = cut(demo[0], 0, 6.2)
     audio = np.concatenate([speech / 10, speech / 10, speech, speech])
-    assert len(labels(diarize(audio, RATE, method="distance", metric="euclidean", coefficients=coefficients))) == count
+    turns = diarize(audio, RATE, method="distance", metric="euclidean", coefficients=coefficients, speakers=2)
+    quiet, loud = (talk_time(turns, start, start + 12.4)["speaker1"] for start in (0, 12.4))
+    assert (abs(quiet - loud) > 8) == hears
 
 
 @pytest.mark.parametrize("method", METHODS)

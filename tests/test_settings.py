@@ -4,9 +4,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import cut, live_turns, talk_time
+from helpers import RATE, cut, live_turns, talk_time
 
-from streamdiar import Settings, StreamdiarError
+from streamdiar import Settings, StreamdiarError, diarize
+from streamdiar.settings import LIVE_METHODS
 
 NUMBERS = [setting for setting in fields(Settings) if "range" in setting.metadata]
 CHOICES = [setting for setting in fields(Settings) if "choices" in setting.metadata]
@@ -22,6 +23,11 @@ def test_the_defaults_are_those_documented():
     assert settings.speakers is settings.max_speakers is None
 
 
+def test_bic_defaults_to_the_energy_detector_and_half_a_second():
+    settings = Settings(method="bic")
+    assert (settings.activity, settings.latency) == ("energy", 0.5)
+
+
 @pytest.mark.parametrize("setting", NUMBERS, ids=named)
 def test_a_number_out_of_range_or_of_the_wrong_type_is_refused_in_one_line(setting):
     least, most = setting.metadata["range"]
@@ -33,14 +39,18 @@ def test_a_number_out_of_range_or_of_the_wrong_type_is_refused_in_one_line(setti
 
 @pytest.mark.parametrize("setting", CHOICES, ids=named)
 def test_an_unknown_choice_is_answered_with_the_known_ones(setting):
-    with pytest.raises(StreamdiarError, match=f"{setting.name} must be one of .*{setting.default}.*, not 'best'"):
+    with pytest.raises(
+        StreamdiarError, match=f"{setting.name} must be one of {setting.metadata['choices'][0]}, .*, not 'best'"
+    ):
         Settings(**{setting.name: "best"})
 
 
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ({"latency": None}, "latency must be a number"),
+        ({"pause": None}, "pause must be a number"),
+        ({"cepstra": "lpcc"}, "cepstra is for the bic or distance method, not vbhmm"),
+        ({"method": "bic", "model": "campplus"}, "model is for the vbhmm method, not bic"),
         ({"model": 3}, "model must be a name or a path"),
         ({"segment": 0.25}, "multiple of 0.12"),
         ({"latency": 0.3, "segment": 0.48}, "latency must be at least"),
@@ -69,8 +79,9 @@ def test_every_choice_and_both_ends_of_every_range_can_be_run(demo, setting):
     for value in setting.metadata.get("choices") or setting.metadata["range"]:
         if value == math.inf or (setting.name == "threads" and value > 1):
             value = 2
-        shortest_segment = {"segment": 0.12} if setting.name == "latency" else {}
-        turns = live_turns(samples, **{setting.name: value}, **shortest_segment)
+        options = {"method": setting.metadata.get("methods", ["vbhmm"])[0], setting.name: value}
+        is_live = setting.metadata.get("mode") != "offline" and options["method"] in LIVE_METHODS
+        turns = live_turns(samples, **options) if is_live else diarize(samples, RATE, **options)
         assert all(0 <= turn.start < turn.end <= 5 and 0 <= turn.confidence <= 1 for turn in turns), value
         if not setting.name.endswith("threshold"):
             assert talk_time(turns, 0, 5).total() > 3, value
