@@ -1,13 +1,16 @@
-"""The speaker models that have names, and ONNX files given by path."""
+"""The speaker models that have names, and model files given by path."""
 
 from pathlib import Path
 
 from streamdiar.errors import StreamdiarError
 from streamdiar.runtime import HubFile
 from streamdiar.speakers.calibration import read_calibration
+from streamdiar.speakers.ivector_file import read_ivector_model
+from streamdiar.speakers.model import SpeakerModel
 from streamdiar.speakers.network import SpeakerNetwork
 
 WEIGHTS = Path(__file__).parent / "weights"
+SHIPPED = {"builtin": WEIGHTS / "builtin.onnx", "ivector": WEIGHTS / "ivector.npz"}
 CAMPPLUS = HubFile(
     "csukuangfj/speaker-embedding-models",
     "3dspeaker_speech_campplus_sv_zh_en_16k-common_advanced.onnx",
@@ -17,13 +20,17 @@ CAMPPLUS = HubFile(
 )
 
 
-def load_speaker_model(model: str, threads: int) -> SpeakerNetwork:
+def load_speaker_model(model: str, threads: int) -> SpeakerModel:
     calibration = read_calibration(WEIGHTS / "campplus.json")
     if model == "campplus":
         return SpeakerNetwork(CAMPPLUS.fetch(), calibration, threads)
-    path = WEIGHTS / "builtin.onnx" if model == "builtin" else Path(model)
+    path = SHIPPED.get(model, Path(model))
     if not path.is_file():
-        raise StreamdiarError(f"model must be builtin, campplus or an ONNX file, and there is no file {model!r}")
+        raise StreamdiarError(
+            f"model must be builtin, campplus, ivector or a model file, and there is no file {model!r}"
+        )
+    if path.suffix == ".npz":
+        return read_ivector_model(path)
     if path.with_suffix(".json").is_file():
         calibration = read_calibration(path.with_suffix(".json"), calibration)
     return SpeakerNetwork(path, calibration, threads)

@@ -1,0 +1,58 @@
+"""An i-vector model as a .npz file: UBM, T, PLDA and the calibration values, each an array of numbers."""
+
+import hashlib
+import io
+from dataclasses import asdict, fields
+from pathlib import Path
+
+import numpy as np
+
+from streamdiar.errors import StreamdiarError
+from streamdiar.frontend.plp import PLP_SIZE
+from streamdiar.inference.mixture import Mixture
+from streamdiar.inference.plda import Plda
+from streamdiar.inference.variability import Variability
+from streamdiar.speakers.ivector import IvectorCalibration, IvectorModel, IvectorVoices
+
+CALIBRATION = [field.name for field in fields(IvectorCalibration)]
+# One letter for each axis: C components, F features, rank R, and D dimensions of PLDA.
+AXES = {"shares": "C", "means": "CF", "variances": "CF", "matrix": "CFR", "mean": "R", "basis": "RD", "between": "D"}
+SIGNED = ("means", "matrix", "mean", "basis", "opening_cost")
+
+
+def write_ivector_model(path: Path, mixture: Mixture, voices: IvectorVoices) -> None:
+    arrays = asdict(mixture) | {"matrix": voices.variability.matrix} | asdict(voices.plda)
+    with path.open("wb") as file:
+        np.savez(file, **{name: np.float32(array) for name, array in arrays.items()}, **asdict(voices.calibration))
+
+
+def read_ivector_model(path: Path) -> IvectorModel:
+    content = path.read_bytes()
+    try:
+        with np.lib.npyio.NpzFile(io.BytesIO(content)) as file:
+            arrays = _checked(file)
+    except Exception as error:  # the errors of zipfile, zlib and numpy share no base class
+        raise StreamdiarError(f"{path} is not an i-vector model: {error}") from error
+    voices = IvectorVoices(
+        Variability(arrays["matrix"]),
+        Plda(arrays["mean"], arrays["basis"], arrays["between"]),
+        IvectorCalibration(**{name: float(arrays[name]) for name in CALIBRATION}),
+    )
+    mixture = Mixture(arrays["shares"], arrays["means"], arrays["variances"])
+    return IvectorModel(mixture, voices, hashlib.sha256(content).hexdigest()[:16])
+
+
+def _checked(file: np.lib.npyio.NpzFile) -> dict[str, np.ndarray]:
+    arrays, sizes = {}, {"F": PLP_SIZE}
+    for name, axes in (AXES | dict.fromkeys(CALIBRATION, "")).items():
+        if name not in file:
+            raise ValueError(f"it has no array {name!r}")
+        array = arrays[name] = file[name].astype(np.float32)
+        expected = tuple(sizes.setdefault(axis, size) for axis, size in zip(axes, array.shape, strict=False))
+        if array.ndim != len(axes) or array.shape != expected or not array.size:
+            raise ValueError(f"{name} cannot have the shape {array.shape}")
+        if not np.isfinite(array).all():
+            raise ValueError(f"{name} must be finite")
+        if name not in SIGNED and array.min() <= 0:
+            raise ValueError(f"{name} must be positive")
+    return arrays

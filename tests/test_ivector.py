@@ -1,0 +1,143 @@
+"""`--model ivector`: the shipped model in both engines, model files, the recipe and the paper's experiment."""
+
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import soundfile
+from helpers import DEMO_AUDIO, DEMO_RTTM, RATE, ROOT, cut, final_pieces, labels, live_turns, read_turns, stream
+
+from streamdiar import StreamdiarError, diarize
+from streamdiar.scoring import Errors, score
+from streamdiar.speakers.catalogue import SHIPPED, load_speaker_model
+from training.ivector import train
+
+LIGHT = {"model": "ivector", "activity": "energy"}
+
+
+def confusion(reference, turns):
+    errors = score(reference, turns)
+    return errors.rate(errors.confusion)
+
+
+def changed_copy(folder, **changes):
+    with np.load(SHIPPED["ivector"]) as file:
+        arrays = dict(file) | changes
+    np.savez(folder / "own.npz", **{name: array for name, array in arrays.items() if array is not None})
+    return folder / "own.npz"
+
+
+def test_the_shipped_model_is_at_most_five_megabytes():
+    assert SHIPPED["ivector"].stat().st_size <= 5e6
+
+
+@pytest.mark.parametrize("context", ["none", "enhance", "refine"])
+def test_offline_it_finds_the_demos_three_voices(demo, context):
+    samples, reference = demo
+    turns = list(diarize(samples, RATE, model="ivector", context=context))
+    assert len(labels(turns)) == 3
+    assert confusion(reference, turns) < 0.08
+
+
+def test_live_it_tells_the_demos_voices_apart(demo):
+    samples, reference = demo
+    assert confusion(reference, live_turns(samples, model="ivector")) < 0.2
+
+
+def test_it_meets_its_target_on_simulated_conversations_with_the_count_unknown(shared):
+    paths = [shared / "eval" / "simulated" / f"{name}.opus" for name in ("far4_3", "show8_6")]
+    errors = (score(read_turns(path.with_suffix(".rttm")), diarize(path, model="ivector")) for path in paths)
+    assert sum(errors, Errors()).der < 0.26
+
+
+def test_input_level_does_not_matter(demo):
+    loud, quiet = (list(diarize(demo[0] * gain, RATE, **LIGHT)) for gain in (1, 0.01))
+    assert len(labels(loud)) > 1
+    assert score(loud, quiet).der < 0.005
+
+
+@pytest.mark.parametrize("latency", [0.2, 2])
+def test_chunking_does_not_matter(demo, latency):
+    samples = cut(demo[0], 0, 12)
+    whole, pieces = (stream(chunks, latency=latency, **LIGHT) for chunks in ([samples], np.array_split(samples, 97)))
+    assert final_pieces(whole) == final_pieces(pieces) != []
+
+
+def test_silence_has_no_turns():
+    silence = np.zeros(3 * RATE, np.float32)
+    assert list(diarize(silence, RATE, **LIGHT)) == live_turns(silence, **LIGHT) == []
+
+
+def test_it_recognises_named_voices(demo, tmp_path):
+    soundfile.write(tmp_path / "John.wav", cut(demo[0], 6.4, 12.2), RATE)
+    turns = diarize(cut(demo[0], 12.4, 44), RATE, model="ivector", voices=tmp_path)
+    assert {turn.speaker for turn in turns if turn.start < 16 < turn.end} == {"John"}
+
+
+def test_a_model_file_carries_its_own_calibration(demo, tmp_path):
+    path = changed_copy(tmp_path, opening_cost=1e4)
+    assert len(diarize(demo[0], RATE, model=path, activity="energy").speakers) == 1
+    assert load_speaker_model(str(path), 1).fingerprint != load_speaker_model("ivector", 1).fingerprint
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"matrix": None}, "no array 'matrix'"),
+        ({"means": np.zeros((128, 39))}, "means cannot have the shape"),
+        ({"basis": np.zeros(100)}, "basis cannot have the shape"),
+        ({"opening_cost": np.nan}, "opening_cost must be finite"),
+        ({"variances": np.zeros((128, 40))}, "variances must be positive"),
+        ({"shares": np.array([None])}, "Object arrays"),
+    ],
+)
+def test_a_faulty_model_file_is_refused_with_its_fault(tmp_path, changes, cause):
+    with pytest.raises(StreamdiarError, match=f"own.npz is not an i-vector model: .*{cause}"):
+        load_speaker_model(str(changed_copy(tmp_path, **changes)), 1)
+
+
+@pytest.mark.parametrize("kept", [0, 100_000])
+def test_a_truncated_model_file_is_refused(tmp_path, kept):
+    (tmp_path / "own.npz").write_bytes(SHIPPED["ivector"].read_bytes()[:kept])
+    with pytest.raises(StreamdiarError, match="own.npz is not an i-vector model"):
+        load_speaker_model(str(tmp_path / "own.npz"), 1)
+
+
+@pytest.fixture
+def corpus(demo, tmp_path):
+    samples, reference = demo
+    for index, turn in enumerate(reference):
+        (folder := tmp_path / "voices" / turn.speaker).mkdir(parents=True, exist_ok=True)
+        soundfile.write(folder / f"{index}.wav", cut(samples, turn.start, turn.end), RATE)
+    noise = np.random.default_rng(0).normal(0, 0.1, RATE)
+    for name, content in (("noise", noise), ("rir", noise * np.exp(-np.arange(RATE) / 50))):
+        (tmp_path / name).mkdir()
+        soundfile.write(tmp_path / name / "only.wav", content, RATE)
+    return tmp_path
+
+
+def test_the_recipe_makes_a_model_of_any_size_that_tells_its_voices_apart(demo, corpus):
+    train(corpus, corpus / "own.npz", components=6, rank=4, dimensions=3)
+    assert load_speaker_model(str(corpus / "own.npz"), 1).evidence_size == 2 * (6 + 4)
+    assert confusion(demo[1], diarize(demo[0], RATE, model=corpus / "own.npz", speakers=3)) < 0.2
+
+
+@pytest.mark.parametrize(("sizes", "cause"), [((8, 4, 5), "dimensions <= rank"), ((8, 50, 5), "over 25 speakers")])
+def test_the_recipe_refuses_sizes_that_cannot_be_trained(corpus, sizes, cause):
+    with pytest.raises(ValueError, match=cause):
+        train(corpus, corpus / "own.npz", *sizes)
+
+
+def test_the_papers_experiment_reports_the_der_that_diarize_gives(demo, tmp_path):
+    (folder := tmp_path / "eval" / "simulated").mkdir(parents=True)
+    for path in (DEMO_AUDIO, DEMO_RTTM):
+        shutil.copy(path, folder)
+    command = [sys.executable, "-m", "benchmarks.vbhmm_paper", tmp_path, "--models", "ivector", "--activity", "energy"]
+    lines = subprocess.run(command, cwd=ROOT, capture_output=True, encoding="utf-8", check=True).stdout.splitlines()
+    rows = {cells[0]: cells[1:] for line in lines if (cells := line.strip("| ").split(" | "))}
+
+    assert sum("known, " in name for name in rows) == 6
+    plain = 100 * score(demo[1], diarize(DEMO_AUDIO, **LIGHT)).der
+    assert 0 < float(rows["ivector, unknown, E-R"][2]) <= plain + 0.1
