@@ -8,6 +8,10 @@ from scipy.optimize import linear_sum_assignment
 from streamdiar.clock import FRAME_RATE
 from streamdiar.turns import Turn
 
+LARGEST_LOG_ODDS = 30
+# A logistic regression of "the label is right" on the evaluation sets and on simulated conversations.
+CONFIDENCE_BIAS, ODDS_WEIGHT, SECONDS_WEIGHT = -1.0, 0.5, 0.5
+
 
 def choose_speakers(posteriors: np.ndarray, position: np.ndarray, active: np.ndarray) -> np.ndarray:
     """(M,): the most probable speakers, given that voices that sound together are different people."""
@@ -18,6 +22,18 @@ def choose_speakers(posteriors: np.ndarray, position: np.ndarray, active: np.nda
         rows, columns = linear_sum_assignment(np.log(posteriors[together] + 1e-300), maximize=True)
         chosen[together[rows]] = columns
     return chosen
+
+
+def confidences(posteriors: np.ndarray, chosen: np.ndarray, speaker_seconds: np.ndarray) -> np.ndarray:
+    """(M,): the chance that each chosen speaker is right.
+
+    The posterior takes the speakers themselves as known, and is nearly always 1. So its odds are flattened, and a
+    speaker who has hardly been heard, and may not exist, is trusted less.
+    """
+    own, least = posteriors[np.arange(len(chosen)), chosen], np.exp(-LARGEST_LOG_ODDS)
+    log_odds = np.log(np.maximum(own, least) / np.maximum(1 - own, least))
+    evidence = ODDS_WEIGHT * np.arcsinh(log_odds) + SECONDS_WEIGHT * np.log1p(speaker_seconds[chosen])
+    return 1 / (1 + np.exp(-CONFIDENCE_BIAS - evidence))
 
 
 def make_turns(

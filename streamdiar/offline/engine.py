@@ -9,7 +9,7 @@ from scipy import sparse
 from streamdiar.frontend.pages import Page, read_pages
 from streamdiar.inference import clustering, vbhmm
 from streamdiar.inference.clustering import CountPrior, one_hot
-from streamdiar.inference.decisions import choose_speakers, make_turns
+from streamdiar.inference.decisions import choose_speakers, confidences, make_turns
 from streamdiar.inference.evidence import Evidence
 from streamdiar.models import load_models, load_voices
 from streamdiar.offline.grouping import cluster
@@ -39,6 +39,7 @@ def label_pages(pages: list[Page], model: SpeakerModel, voices: Voices | None, s
     fit, length = infer(pages, model, settings), settings.timing.segment
     count = fit.posteriors.shape[1]
     names = voices.recognise(model, fit.evidence.summed(fit.posteriors), [None] * count) if voices else [None] * count
+    spoken = np.concatenate([page.outline.seconds for page in pages]) @ fit.posteriors
     numbers: dict[int, int] = {}
     for page, posteriors in zip(pages, np.split(fit.posteriors, np.cumsum(list(map(len, pages)))), strict=False):
         segments = page.outline
@@ -47,7 +48,7 @@ def label_pages(pages: list[Page], model: SpeakerModel, voices: Voices | None, s
         for speaker in speakers[np.argsort(frames[:, 0] + segments.active.argmax(1), kind="stable")].tolist():
             if not names[speaker]:
                 numbers.setdefault(speaker, len(numbers))
-        confidence = posteriors[np.arange(len(page)), speakers]
+        confidence = confidences(posteriors, speakers, spoken)
         yield from make_turns(
             segments.active, frames, speakers, confidence, lambda s: names[s] or anonymous(numbers[s])
         )

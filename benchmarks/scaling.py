@@ -1,0 +1,137 @@
+"""CPU time of every other feature, on a short and a long input. Ten times the input should take ten times as long.
+
+The audio is the chosen recordings end to end, so a longer input also has more speakers. Models are loaded beforehand.
+"""
+
+import io
+import tempfile
+import time
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import av
+import numpy as np
+import soundfile
+import soxr
+from rich.console import Console
+
+from benchmarks.common import find_recordings, new_parser, print_header, print_row, run
+from benchmarks.speech import read_samples
+from streamdiar import Diarization, Diarizer, Turn, Update, diarize
+from streamdiar.audio.sources import Source, open_file
+from streamdiar.cli.timeline import Timeline
+from streamdiar.clock import SAMPLE_RATE
+from streamdiar.formats.catalogue import render
+from streamdiar.formats.transcript import Transcript
+from streamdiar.scoring import score
+
+Jobs = Iterator[tuple[str, Callable[[], Any]]]
+WORDS_A_SECOND = 7  # 50,000 in two hours
+VOICES = 50
+
+
+def push(samples: np.ndarray, chunk_seconds: float, rate: int = SAMPLE_RATE, **settings: Any) -> Diarizer:
+    diarizer, size = Diarizer(rate, **settings), round(chunk_seconds * rate)
+    for start in range(0, len(samples), size):
+        diarizer.push(samples[start : start + size])
+    return diarizer
+
+
+def decode(path: Path) -> int:
+    with open_file(path) as source:
+        return sum(map(len, source.chunks))
+
+
+def write_video(path: Path, samples: np.ndarray) -> None:
+    with av.open(path, "w") as container:
+        picture, sound = (
+            container.add_stream("mpeg4", 1, width=320, height=240),
+            container.add_stream("aac", SAMPLE_RATE),
+        )
+        for second in range(len(samples) // SAMPLE_RATE):
+            frame = av.AudioFrame.from_ndarray(samples[None, second * SAMPLE_RATE :][:, :SAMPLE_RATE], "flt", "mono")
+            frame.sample_rate, frame.pts = SAMPLE_RATE, second * SAMPLE_RATE
+            container.mux(sound.encode(frame))
+            container.mux(picture.encode(av.VideoFrame.from_ndarray(np.full((240, 320, 3), second % 256, np.uint8))))
+
+
+def audio_jobs(samples: np.ndarray, folder: Path) -> Jobs:
+    stereo = np.repeat(soxr.resample(samples, SAMPLE_RATE, 48_000)[:, None], 2, 1)
+    yield "`push`, 10 ms chunks", partial(push, samples, 0.01)
+    yield "`push`, all at once", partial(push, samples, len(samples) / SAMPLE_RATE)
+    yield "`push`, 48 kHz stereo", partial(push, stereo, 0.1, 48_000)
+    yield f"live, {VOICES} named voices", partial(push, samples, 0.1, voices=folder / "voices")
+    for name, value in (("activity", "energy"), ("model", "ivector"), ("method", "bic")):
+        yield f"live, {value}", partial(push, samples, 0.1, **{name: value})
+    for name, values in (("model", "builtin ivector"), ("method", "bic distance pitch")):
+        for value in values.split():
+            yield f"offline, {value}", partial(diarize, samples, SAMPLE_RATE, **{name: value})
+    diarizer = push(samples, 1)
+    yield "save and restore, once", lambda: Diarizer.restore(diarizer.save())
+    soundfile.write(folder / "audio.mp3", samples, SAMPLE_RATE)
+    yield "decode MP3", partial(decode, folder / "audio.mp3")
+    write_video(folder / "video.mp4", samples)
+    yield "decode a video's sound", partial(decode, folder / "video.mp4")
+
+
+def random_turns(seconds: float, seed: int) -> tuple[Turn, ...]:
+    rng = np.random.default_rng(seed)
+    starts = np.sort(rng.uniform(0, seconds, round(seconds / 2))).tolist()
+    return tuple(Turn(start, start + rng.uniform(0.3, 3), f"speaker{rng.integers(30)}") for start in starts)
+
+
+def text_jobs(seconds: float, _: Path) -> Jobs:
+    from pyannote.metrics.diarization import DiarizationErrorRate
+
+    reference, result = (Diarization(random_turns(seconds, seed), seconds) for seed in (0, 1))
+    annotations = reference.to_annotation(), result.to_annotation()
+    yield "`score`", partial(score, reference, result)
+    yield "pyannote.metrics", partial(DiarizationErrorRate(), *annotations, uem=annotations[0].get_timeline().support())
+    times = (np.arange(round(seconds) * WORDS_A_SECOND) / WORDS_A_SECOND).reshape(-1, WORDS_A_SECOND).tolist()
+    words = [[{"word": " word", "start": start, "end": start + 0.1} for start in own] for own in times]
+    segments = [{"start": own[0]["start"], "end": own[-1]["end"], "text": "", "words": own} for own in words]
+    yield f"`label`, {WORDS_A_SECOND} words a second", lambda: Transcript.of({"segments": segments}).labelled(result)
+    yield "HTML report, without audio", partial(render, result, "html")
+    timeline = Timeline("recording", Source(1, iter(())))
+    timeline.hear(np.zeros((round(seconds), 1)))
+    timeline.add(Update(result.turns, (), seconds))
+    yield "terminal timeline, one frame", partial(Console(file=io.StringIO(), width=120, height=40).print, timeline)
+
+
+def print_table(jobs: Callable[[Any, Path], Jobs], inputs: dict[float, Any], folder: Path) -> None:
+    """The first input is run twice, the first time to load what it needs."""
+    times: dict[str, dict[float, float]] = {}
+    for seconds in (min(inputs), *inputs):
+        for name, job in jobs(inputs[seconds], folder):
+            started = time.process_time()
+            job()
+            times.setdefault(name, {})[seconds] = time.process_time() - started
+    print_header(["CPU seconds", *(f"{seconds:g} s of audio" for seconds in inputs)])
+    for name, own in times.items():
+        print_row([name, *(f"{cpu:.3f}" for cpu in own.values())])
+    print()
+
+
+def benchmark(arguments: Namespace) -> None:
+    audio = np.concatenate([read_samples(path) for path in find_recordings(arguments.data, arguments.recordings)])
+    with tempfile.TemporaryDirectory() as name:
+        (voices := Path(name, "voices")).mkdir()
+        for number, part in enumerate(np.array_split(audio, VOICES)):
+            soundfile.write(voices / f"person {number}.wav", part[: 15 * SAMPLE_RATE], SAMPLE_RATE)
+        clips = {seconds: np.resize(audio, round(seconds * SAMPLE_RATE)) for seconds in arguments.seconds}
+        print_table(audio_jobs, clips, Path(name))
+        print_table(text_jobs, {seconds: seconds for seconds in (10, 720, 7200)}, Path(name))
+
+
+def main() -> None:
+    parser = new_parser(__doc__)
+    parser.set_defaults(recordings=["show*"])
+    parser.add_argument("--seconds", nargs="+", type=float, default=[10, 720, 7200], metavar="S", help="of the audio")
+    run(parser, benchmark)
+
+
+if __name__ == "__main__":
+    main()
