@@ -140,7 +140,7 @@ def test_ctrl_c_stops_the_workers_and_keeps_what_is_finished():
     assert list(contents("out")) == ["a.rttm"]
 
 
-@posix_only
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
 def test_a_dask_cluster_gives_the_same_files_when_a_worker_is_killed_in_mid_job(tmp_path):
     from distributed import Client, LocalCluster
 
@@ -155,19 +155,22 @@ def test_a_dask_cluster_gives_the_same_files_when_a_worker_is_killed_in_mid_job(
         command = [sys.executable, "-m", "distributed.cli.dask_worker"]
         flags = address, "--no-nanny", "--no-dashboard", "--nthreads", 1, "--host", "127.0.0.1"
         elsewhere = {"command": command, "cwd": tmp_path.parent, "stderr": subprocess.DEVNULL}
-        workers = [stack.enter_context(started(*flags, "--name", f"w{n}", **elsewhere)) for n in range(2)]
+        workers = [stack.enter_context(started(*flags, **elsewhere)) for _ in range(2)]
         client = stack.enter_context(Client(address, set_as_default=False))
         client.wait_for_workers(2, timeout=60)
         process = stack.enter_context(started(*DIARIZE, *options, "--out", "out", "--scheduler", address))
 
         def holders_of_the_pipe():
-            wait_until(lambda: Path("out/b.json").exists() and Path("out/c.json").exists())
-            names = {key: about["name"] for key, about in client.scheduler_info()["workers"].items()}
-            return [workers[int(names[key][1])] for key, tasks in client.processing().items() if tasks]
+            return [w for w in workers if any(map(is_pipe, Path(f"/proc/{w.pid}/fd").iterdir()))]
 
+        def is_pipe(link):
+            return "calls/a.wav" in os.path.realpath(link)
+
+        wait_until(lambda: any(client.processing().values()))
         with open("calls/a.wav", "wb"):  # returns once a worker has opened it
-            Path("a.wav").replace("calls/a.wav")
+            wait_until(holders_of_the_pipe)
             [victim] = holders_of_the_pipe()
+            Path("a.wav").replace("calls/a.wav")
             victim.kill()
             result = outcome(process)
     assert result.status == 0, result.err

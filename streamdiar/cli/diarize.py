@@ -1,5 +1,6 @@
 """streamdiar diarize"""
 
+import os
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
@@ -51,7 +52,7 @@ def _plan(arguments: Namespace, destination: Destination) -> list[Job]:
     jobs = [
         Job(path, name, settings, arguments.separate_channels, tuple(destination.suffixes), bool(destination.voices))
         for path, name in zip(paths, names, strict=True)
-        if not (arguments.skip_existing and all(file.is_file() for file in destination.paths(name).values()))
+        if not (arguments.skip_existing and all(map(os.path.isfile, destination.paths(name).values())))
     ]
     if len(jobs) < len(paths):
         say(f"kept the finished results of {counted(len(paths) - len(jobs), 'recording')}")
@@ -102,7 +103,7 @@ def _in_order(jobs: Sequence[Job], finished: Iterable[tuple[Job, Outcome]]) -> I
 
 
 def _headline(result: Diarization) -> str:
-    return f"{counted(len(result.speakers), 'speaker')} in {clock(result.duration)}"
+    return f"{counted(len(result.speakers), 'speaker')} in {clock(round(result.duration))}"
 
 
 def _print_summary(result: Diarization) -> None:

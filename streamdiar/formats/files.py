@@ -26,7 +26,7 @@ def read_text(path: Path) -> str:
 
 def write_atomically(path: Path, content: bytes) -> None:
     """A reader finds the whole of the new file or the whole of the old, whatever happens meanwhile."""
-    if path.exists() and not path.is_file():
+    if os.path.exists(path) and not os.path.isfile(path):
         path.write_bytes(content)  # a device or a pipe must not be replaced
         return
     partial = path.with_name(f".streamdiar-{os.urandom(8).hex()}.part")

@@ -58,5 +58,7 @@ def _figure(result: Diarization) -> Figure:
         part.tick_params(length=0, pad=6)
         part.spines[:].set_visible(False)
     axes.set_title(shortened(one_line(result.name), 60), loc="left", color=INK, fontweight="bold", fontsize=13)
-    axes.set_title(f"{counted(len(lanes), 'speaker')} in {clock(result.duration)}", loc="right", color=FAINT, size=10)
+    axes.set_title(
+        f"{counted(len(lanes), 'speaker')} in {clock(round(result.duration))}", loc="right", color=FAINT, size=10
+    )
     return figure

@@ -27,7 +27,7 @@ def report(result: Diarization, paragraphs: Sequence[Sequence[Cue]] = ()) -> str
 
         sound = base64.b64encode(listening_copy(result.audio)).decode()
     figures = {
-        "Length": clock(result.duration),
+        "Length": clock(round(result.duration)),
         "Speakers": len(colours),
         "Turns": f"{len(result):,}",
         "Speech": _length(_total(stretches(result))),
