@@ -57,6 +57,8 @@ class BicTracker:
         sounding = speech.take(offsets, mode="clip") & (offsets < count)
         labels, confidence = self._label(rows.take(offsets, 0, mode="clip"), sounding, settled)
         final, pending = sounding & (offsets < settled), sounding & (offsets >= settled) & (end is None)
+        for label, frames in zip(labels.tolist(), final.sum(1).tolist(), strict=True):
+            self.cast.note_given(label, frames / FRAME_RATE)
         turns = [
             make_turns(mask, first + offsets, labels, confidence, name) if mask.any() else ()
             for mask in (final, pending)

@@ -1,6 +1,6 @@
 """Who is in a stream, as live BIC sees it: remembered pieces of speech, each of which can still change speaker."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -9,7 +9,7 @@ from streamdiar.clock import FRAME_RATE
 from streamdiar.inference import bic
 from streamdiar.inference.clustering import bisect
 from streamdiar.inference.evidence import Evidence
-from streamdiar.online.labels import NO_LABEL
+from streamdiar.online.labels import GHOST_SECONDS, NO_LABEL
 from streamdiar.online.memory import Memory
 from streamdiar.settings import Settings
 
@@ -32,6 +32,7 @@ class Cast:
     constants: np.ndarray
     factors: np.ndarray
     count: int = 0  # labels used so far
+    ghosts: dict[int, float] = field(default_factory=dict)  # labels that have hardly gone out, and their seconds
 
     @classmethod
     def empty(cls, size: int) -> Self:
@@ -51,6 +52,12 @@ class Cast:
         if len(labels):
             self._fit()
 
+    def note_given(self, label: int, seconds: float) -> None:
+        if label in self.ghosts:
+            self.ghosts[label] += seconds
+            if self.ghosts[label] >= GHOST_SECONDS:
+                del self.ghosts[label]
+
     def learn(self, piece: Evidence, settings: Settings, *, may_merge: bool) -> dict[int, int]:
         """Remember a piece and revise the speakers. Returns a label that has proved to be another's, if one has."""
         memory = self.memory
@@ -59,7 +66,7 @@ class Cast:
         self.count = max(self.count, 1)
         if len(self.labels) > 1:
             best = self.labels[self.log_likelihoods(memory.evidence).argmax(1)]
-            kept = (memory.speaker[:, None] == np.setdiff1d(self.labels, best)).any(1)
+            kept = np.bincount(best, minlength=self.count)[memory.speaker] == 0  # no speaker is left empty
             memory.speaker = np.where(kept, memory.speaker, best)
         merged = {} if self._split(label, settings) or not may_merge else self._merge(label, settings)
         memory.shrink_to(min(PIECES, settings.memory), self._points)
@@ -83,8 +90,12 @@ class Cast:
             return False
         side = sides[:, values.argmax()]
         is_later = np.average(order, weights=own.weight * side) > np.average(order, weights=own.weight)
-        self.memory.speaker[members[side == is_later]] = free  # whoever came first keeps the label
-        self.count = max(self.count, free + 1)
+        self.count, ghost = max(self.count, free + 1), min(self.ghosts.keys() - {label}, default=free)
+        if settings.method == "bic":  # as a fallback, it has promised each label's speech to the full engine
+            self.ghosts[free] = 0.0
+        # A label that was opened for a passing noise is better reused than left behind.
+        self.memory.speaker[self.memory.speaker == ghost] = free
+        self.memory.speaker[members[side == is_later]] = ghost  # whoever came first keeps the old label
         return True
 
     def _merge(self, label: int, settings: Settings) -> dict[int, int]:
@@ -100,6 +111,7 @@ class Cast:
             return {}
         kept, gone = sorted([label, int(labels[others][values.argmin()])])
         self.memory.speaker[self.memory.speaker == gone] = kept
+        self.ghosts.pop(gone, None)
         return {gone: kept}
 
     def _retired_label(self) -> int | None:

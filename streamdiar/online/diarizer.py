@@ -4,9 +4,11 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from streamdiar.audio.intake import Intake
+from streamdiar.blas import one_blas_thread
 from streamdiar.clock import FRAME_RATE, FRAME_SAMPLES, SAMPLE_RATE
 from streamdiar.errors import StreamdiarError
 from streamdiar.frontend.features import Framer
@@ -113,7 +115,7 @@ class Diarizer:
         for block in intake.blocks(flush=flush):
             is_last = flush and not intake.has_block(flush=True)
             end = intake.received * FRAME_RATE // intake.rate if is_last else None
-            update = self._step(Step(block, state.framer.power(block), end))
+            update = self._step(block, end)
             kept = [turn for turn in update.final if not self._is_sliver(turn)]
             state.speaking = [turn.speaker for turn in kept if turn.end == update.final_until]
             final += kept
@@ -130,8 +132,10 @@ class Diarizer:
         fallback = state.full is not None and state.full.fallback
         return Update(tuple(final), state.pending, state.final_until, tuple(aliases), tuple(changes), fallback)
 
-    def _step(self, step: Step) -> Update:
+    @one_blas_thread()
+    def _step(self, block: np.ndarray, end: int | None) -> Update:
         state = self.state
+        step = Step(block, state.framer.power(block), end)
         if state.full is None or self._model is None:
             return state.bic.step(step, self._detector, self.settings)
         models = self._detector, self._model, self._voices
