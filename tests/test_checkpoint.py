@@ -3,6 +3,7 @@
 import json
 import shutil
 import zlib
+from dataclasses import make_dataclass
 
 import numpy as np
 import pytest
@@ -91,6 +92,13 @@ def test_another_format_is_refused_by_its_version(midway, monkeypatch):
     monkeypatch.setattr(checkpoint, "VERSION", checkpoint.VERSION + 1)
     with pytest.raises(IncompatibleCheckpoint, match="has format"):
         Diarizer.restore(data)
+
+
+def test_a_state_with_other_fields_is_refused_as_another_releases(midway):
+    diarizer = fork(midway)
+    diarizer.state.framer = make_dataclass("Framer", ["lead", "novelty"])(diarizer.state.framer.lead, 0)
+    with pytest.raises(IncompatibleCheckpoint, match="another release"):
+        Diarizer.restore(diarizer.save())
 
 
 def test_cut_or_changed_bytes_are_refused(midway):

@@ -63,7 +63,10 @@ class Page:
         return self.driver.find_element("css selector", selector)
 
     def wait_for(self, selector, pattern):
-        wait_until(lambda: re.search(pattern, self[selector].text))
+        try:
+            wait_until(lambda: re.search(pattern, self[selector].text))
+        except AssertionError:
+            pytest.fail(f"{selector} never showed {pattern!r}. The page says:\n{self['body'].text}")
 
     def names(self):
         return [box.get_property("value") for box in self.driver.find_elements("css selector", "#speakers input")]

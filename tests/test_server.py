@@ -16,8 +16,9 @@ from helpers import RATE, ROOT, cut, final_pieces, labels, stream
 from serving import as_int16, collect, free_port, pieces, read_all, read_until, usual_server
 from websockets import InvalidStatus
 
-from streamdiar import join_turns
+from streamdiar import Diarizer, join_turns
 from streamdiar.formats.rttm import read_rttm
+from streamdiar.online.governor import Governor
 from streamdiar.server import limits
 from streamdiar.server.protocol import CLOSE_CODES, HTTP_STATUSES, update_from_json
 
@@ -190,6 +191,16 @@ def test_stream_says_what_is_wrong_with_its_server(server, recording):
     run("stream", recording, "--server", f"ws://127.0.0.1:{free_port()}").failed_with("cannot reach")
     run("stream", recording, "--server", "localhost:7007").failed_with("ws://HOST:PORT")
     run("stream", recording, "--server", server.url, "--model", "campplus").failed_with("--model", "serve")
+
+
+@pytest.mark.parametrize(("options", "falls_back"), [(["--realtime"], True), ([], False)])
+def test_a_local_stream_obeys_the_governor_only_in_real_time(talk, tmp_path, monkeypatch, options, falls_back):
+    soundfile.write(tmp_path / "short.wav", talk[0][: RATE // 2], RATE)
+    asked = []
+    monkeypatch.setattr(Governor, "decide", lambda *_: True)
+    monkeypatch.setattr(Diarizer, "fall_back", lambda _, on: asked.append(on))
+    assert run("stream", tmp_path / "short.wav", *options).status == 0
+    assert any(asked) == falls_back
 
 
 def lines(pieces):

@@ -93,8 +93,8 @@ def _engine_starter(settings: Settings, arguments: Namespace) -> EngineStarter:
     if arguments.server:
         from streamdiar.cli.remote import RemoteEngine, client_options
 
-        remote = partial(RemoteEngine, arguments.server, **client_options(settings, arguments))
-        return lambda item, source: remote(source.rate, source.channels, live=is_live(item))
+        url, options = arguments.server, client_options(settings, arguments)
+        return lambda item, source: RemoteEngine(url, source.rate, source.channels, live=is_live(item), **options)
     if arguments.token_file:
         raise StreamdiarError("--token-file is for --server")
 

@@ -22,16 +22,17 @@ from streamdiar.frontend.activity import Heard, NeuralActivity
 from streamdiar.models import load_detector, load_models
 from streamdiar.online import soundness
 from streamdiar.online.diarizer import Diarizer
-from streamdiar.online.plain import Mismatch, Omitted, Reader, flatten, require
+from streamdiar.online.plain import Mismatch, Omitted, Reader, flatten, layout, require
 from streamdiar.settings import Settings
 
 MAGIC = b"streamdiar"
-VERSION = 1  # raise it whenever a field of the state is added, removed or given a new meaning
+VERSION = 1  # raise it when a field changes its meaning; one that is added or removed changes `_layout`
 PREFIX = struct.Struct(f"<{len(MAGIC)}sHII")
 MOST_BYTES = 64 << 20
 MOST_JSON_BYTES = 1 << 20
 NAMED_MODELS = ("builtin", "campplus", "ivector")
 OWN_SETTINGS = ("model", "voices", "activity_model", "threads")  # each machine has its own paths and cores
+OTHER_RELEASE = "the checkpoint was made by another release of streamdiar, whose streams hold other things"
 OMITTED: Omitted = {Heard: ("middle", "half_range")}  # rebuilt from the audio
 
 
@@ -43,6 +44,7 @@ def save(diarizer: Diarizer) -> bytes:
     arrays: list[bytes] = []
     settings = diarizer.settings
     header = {
+        "layout": _layout(diarizer),
         "model": model_identity(settings),
         "named_voices": settings.voices is not None,
         "settings": _shared_settings(settings),
@@ -62,6 +64,8 @@ def restore(data: bytes, settings: Settings | None = None) -> Diarizer:
         header, arrays = _unpack(data)
         settings = _agreed_settings(header, settings)
         diarizer = Diarizer(header["rate"], settings)
+        if header["layout"] != _layout(diarizer):
+            raise IncompatibleCheckpoint(OTHER_RELEASE)
         fresh = diarizer.state
         vars(fresh.intake).update(covariance=None)  # its shape follows the channels, so `soundness` judges it
         reader = Reader(arrays, OMITTED, partial(_complete, settings))
@@ -78,6 +82,10 @@ def model_identity(settings: Settings) -> dict[str, str]:
     if settings.method == "bic":
         return {"name": "bic", "fingerprint": ""}
     return {"name": Path(settings.model).name, "fingerprint": load_models(settings)[1].fingerprint}
+
+
+def _layout(diarizer: Diarizer) -> int:
+    return zlib.crc32(layout(diarizer.state).encode())
 
 
 def _shared_settings(settings: Settings) -> dict[str, Any]:
@@ -97,14 +105,15 @@ def _unpack(data: bytes) -> tuple[dict[str, Any], memoryview]:
         header = json.loads(bytes(body[:text_size]))
     except (ValueError, RecursionError) as error:
         raise Mismatch("its header is not JSON") from error
-    kinds = {"model": dict, "named_voices": bool, "settings": dict, "rate": int, "state": dict}
+    kinds = {"layout": int, "model": dict, "named_voices": bool, "settings": dict, "rate": int, "state": dict}
     require(isinstance(header, dict) and {key: type(header[key]) for key in header} == kinds, "its header is wrong")
     return header, body[text_size:]
 
 
 def _agreed_settings(header: dict[str, Any], settings: Settings | None) -> Settings:
     saved, name = header["settings"], str(header["model"].get("name"))[:80]
-    require(saved.keys() == _shared_settings(Settings()).keys(), "it lists the wrong settings")
+    if saved.keys() != _shared_settings(Settings()).keys():
+        raise IncompatibleCheckpoint(OTHER_RELEASE)
     if settings is None:
         if name not in (*NAMED_MODELS, "bic") or header["named_voices"]:
             raise IncompatibleCheckpoint("the checkpoint's stream used a model file or named voices: pass its settings")

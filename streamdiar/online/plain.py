@@ -31,6 +31,13 @@ def require(condition: object, problem: str) -> None:
         raise Mismatch(problem)
 
 
+def layout(value: Any) -> str:
+    """The names of a dataclass's fields, and of theirs."""
+    if not is_dataclass(value):
+        return ""
+    return "".join(f"{field.name}({layout(getattr(value, field.name))})" for field in fields(value))
+
+
 def flatten(value: Any, arrays: list[bytes], omitted: Omitted) -> Any:
     """The JSON form of `value`. The contents of its arrays are added to `arrays`."""
     if is_dataclass(value):
