@@ -14,6 +14,7 @@ from streamdiar.settings import Settings
 STEP_FRAMES = 240
 ACTIVITY_STEPS = 4  # windows that vote on each frame
 PAGE_STEPS = 24
+THRESHOLD_POWER = 1.35  # takes 0.6 to 0.5: a detector that has heard what follows raises fewer false alarms
 HALF_PRECISION_PEAK = 30_000
 
 
@@ -44,6 +45,7 @@ def read_pages(
 ) -> Iterator[Page]:
     """Pages with any speech, from blocks of one offline step."""
     timing, framer = offline_timing(settings), Framer()
+    settings = replace(settings, speech_threshold=settings.speech_threshold**THRESHOLD_POWER)
     front_end, done = FrontEnd.start(detector, encoder, timing), 0
 
     def cut(until: int) -> Iterator[Page]:

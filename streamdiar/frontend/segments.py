@@ -56,8 +56,13 @@ def cut_segments(votes: np.ndarray, outputs: np.ndarray, encoder: Encoder, setti
 
 
 def active_voices(chances: np.ndarray, settings: Settings) -> np.ndarray:
-    """(VOICES, frames) booleans: decide how many people speak in each frame, then take the likeliest voices."""
+    """(VOICES, frames) booleans: decide how many people speak in each frame, then take the likeliest voices.
+
+    A stretch of speech must somewhere be halfway from the threshold to certainty. Music only hovers near it.
+    """
     speech = chances[:, SPEECH] > settings.speech_threshold
+    run = np.cumsum(~speech)
+    speech &= np.bincount(run, chances[:, SPEECH] > (1 + settings.speech_threshold) / 2)[run] > 0
     count = speech * (1 + (chances[:, OVERLAP] > settings.overlap_threshold))
     active = (-chances[:, :VOICES].T).argsort(0).argsort(0) < count
     voices, edges = np.nonzero(active[:, 1:] != active[:, :-1])

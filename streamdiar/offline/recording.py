@@ -33,6 +33,7 @@ def _method_in(module: str) -> Method:
 
 
 METHODS = {"vbhmm": _method_in("engine")} | {name: _method_in(name) for name in ("bic", "distance", "pitch")}
+SLIVER_SECONDS = 0.095  # shorter than any word
 ARRAY_CHUNK_SAMPLES = 1 << 18
 
 
@@ -107,7 +108,8 @@ def diarize_source(source: Source, settings: Settings, progress: Progress | None
 
     pieces = join_turns(METHODS[settings.method](blocks(), settings))
     end = intake.received * FRAME_RATE // intake.rate / FRAME_RATE
-    turns = tuple(replace(turn, end=min(turn.end, end)) for turn in pieces if turn.start < end)
+    turns = tuple(replace(turn, end=min(turn.end, end)) for turn in pieces)
+    turns = tuple(turn for turn in turns if turn.duration > SLIVER_SECONDS)
     result = Diarization(turns, intake.received / intake.rate)
     if settings.least_speakers > 1 and len(result.speakers) < settings.least_speakers:
         speech = sum(turn.duration for turn in turns)
