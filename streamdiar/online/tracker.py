@@ -8,7 +8,7 @@ import numpy as np
 from streamdiar.clock import FRAME_RATE
 from streamdiar.frontend.activity import VOICES
 from streamdiar.frontend.segments import Segments
-from streamdiar.inference.decisions import choose_speakers, make_turns
+from streamdiar.inference.decisions import choose_speakers, confidences, make_turns
 from streamdiar.inference.evidence import Evidence
 from streamdiar.inference.vbhmm import Fit
 from streamdiar.online import window
@@ -72,15 +72,16 @@ class Tracker:
         self.speaker.fill(window.UNDECIDED)
         self.speaker[cells] = speakers
 
+        seconds = np.concatenate([self.memory.seconds, segments.seconds])
         matching = Matching(
             np.concatenate([self.memory.speaker, speakers]),
             np.concatenate([self.memory.label, self.label[cells]]),
-            np.concatenate([self.memory.seconds, segments.seconds]),
+            seconds,
             posteriors.shape[1],
         )
         in_time = np.where(segments.active & (frames >= final_from), frames, self.frames).min(1).argsort(kind="stable")
         self.labels.complete(matching, speakers[in_time[unsettled[in_time]]], settings.most_speakers)
-        labels, confidence = matching.label_of[speakers], posteriors[np.arange(len(speakers)), speakers]
+        labels, confidence = matching.label_of[speakers], confidences(posteriors, speakers, seconds @ fit.posteriors)
 
         final = segments.active & (frames >= final_from) & (frames < self.final_frames)
         pending = segments.active & (frames >= self.final_frames) & (end is None)
