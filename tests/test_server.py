@@ -4,6 +4,7 @@ import asyncio
 import base64
 import json
 import re
+import shutil
 import subprocess
 import sys
 
@@ -20,6 +21,7 @@ from streamdiar import Diarizer, join_turns
 from streamdiar.formats.rttm import read_rttm
 from streamdiar.online.governor import Governor
 from streamdiar.server import limits
+from streamdiar.server.client import KEPT_SECONDS, Client
 from streamdiar.server.protocol import CLOSE_CODES, HTTP_STATUSES, update_from_json
 
 END = '{"type": "end"}'
@@ -85,6 +87,22 @@ def test_each_encoding_gives_the_turns_of_its_decoded_stereo_audio(server, demo,
     expected = final_pieces(stream([soundfile.read(path, dtype="float32", channels=2, **form)[0]], 8000))
     query = f"sample_rate=8000&channels=2&encoding={encoding}&live=false"
     assert finals(server.exchange(query, *pieces(path.read_bytes(), 1001), END)[0]) == expected != []
+
+
+def test_a_long_recording_is_read_no_faster_than_it_is_labelled(server):
+    read = []
+
+    def seconds_of_silence():
+        for second in range(3 * KEPT_SECONDS):
+            read.append(second)
+            yield bytes(2 * RATE)
+
+    async def leads():
+        client = Client(server.url, live=False, method="bic", latency=2)
+        return [len(read) - update.final_until async for update in client.stream(seconds_of_silence())]
+
+    ahead = asyncio.run(leads())
+    assert max(ahead) <= KEPT_SECONDS + 3 and ahead[-1] == 0 and len(read) == 3 * KEPT_SECONDS
 
 
 def test_a_clients_settings_reach_the_engine(server, talk):
@@ -212,8 +230,11 @@ def test_the_python_example_prints_the_turns(server, talk, recording):
     assert subprocess.check_output(command, text=True, timeout=PATIENCE_SECONDS) == lines(talk[1])
 
 
-def test_the_javascript_example_prints_the_turns(server, talk, program):
-    command = [program("node"), "--experimental-websocket", ROOT / "clients" / "pipe.mjs", server.url]
+def test_the_javascript_example_prints_the_turns(server, talk):
+    node = shutil.which("node")
+    if not node or subprocess.run([node, "--experimental-websocket", "-e", "WebSocket"], check=False).returncode:
+        pytest.skip("needs a newer Node than Debian 12 has; test_page.py runs the same module in Chromium")
+    command = [node, "--experimental-websocket", ROOT / "clients" / "pipe.mjs", server.url]
     assert subprocess.check_output(command, input=talk[0].tobytes(), timeout=PATIENCE_SECONDS).decode() == lines(
         talk[1]
     )

@@ -91,7 +91,7 @@ def _(people: cast.Cast, settings: Settings) -> None:
     require(len(people.memory) <= cast.PIECES and (people.memory.weight > 0).all(), "remembers impossible pieces")
     require(np.array_equal(people.labels, np.unique(people.memory.speaker)), "has the wrong labels")
     _require_within([people.count], 0, MOST_LABELS, "label")
-    _require_within(people.labels, 0, people.count, "label")
+    _require_within([*people.labels.tolist(), *people.ghosts], 0, people.count, "label")
 
 
 @check.register
