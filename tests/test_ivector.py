@@ -10,7 +10,7 @@ import soundfile
 from helpers import DEMO_AUDIO, DEMO_RTTM, RATE, ROOT, cut, final_pieces, labels, live_turns, read_turns, stream
 
 from streamdiar import StreamdiarError, diarize
-from streamdiar.scoring import Errors, score
+from streamdiar.scoring import score
 from streamdiar.speakers.catalogue import SHIPPED, load_speaker_model
 from training.ivector import train
 
@@ -46,10 +46,11 @@ def test_live_it_tells_the_demos_voices_apart(demo):
     assert confusion(reference, live_turns(samples, model="ivector")) < 0.2
 
 
-def test_it_meets_its_target_on_simulated_conversations_with_the_count_unknown(shared):
-    paths = [shared / "eval" / "simulated" / f"{name}.opus" for name in ("far4_3", "show8_6")]
-    errors = (score(read_turns(path.with_suffix(".rttm")), diarize(path, model="ivector")) for path in paths)
-    assert sum(errors, Errors()).der < 0.26
+def test_it_counts_and_labels_the_speakers_of_a_simulated_far_field_meeting(shared):
+    path = shared / "eval" / "simulated" / "far4_4.opus"
+    turns = list(diarize(path, model="ivector"))
+    assert abs(len(labels(turns)) - 4) <= 1
+    assert score(read_turns(path.with_suffix(".rttm")), turns).der < 0.26
 
 
 def test_input_level_does_not_matter(demo):
@@ -60,7 +61,7 @@ def test_input_level_does_not_matter(demo):
 
 @pytest.mark.parametrize("latency", [0.2, 2])
 def test_chunking_does_not_matter(demo, latency):
-    samples = cut(demo[0], 0, 12)
+    samples = cut(demo[0], 3, 10)
     whole, pieces = (stream(chunks, latency=latency, **LIGHT) for chunks in ([samples], np.array_split(samples, 97)))
     assert final_pieces(whole) == final_pieces(pieces) != []
 

@@ -22,8 +22,8 @@ SIGNED = ("means", "matrix", "mean", "basis", "opening_cost")
 
 def write_ivector_model(path: Path, mixture: Mixture, voices: IvectorVoices) -> None:
     arrays = asdict(mixture) | {"matrix": voices.variability.matrix} | asdict(voices.plda)
-    with path.open("wb") as file:
-        np.savez(file, **{name: np.float32(array) for name, array in arrays.items()}, **asdict(voices.calibration))
+    arrays = {name: array.astype(np.float32) for name, array in arrays.items()} | asdict(voices.calibration)
+    np.savez(path, **arrays)
 
 
 def read_ivector_model(path: Path) -> IvectorModel:
