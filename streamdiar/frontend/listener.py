@@ -39,7 +39,7 @@ class Listener:
     def speech(self, frames: int, settings: Settings) -> np.ndarray:
         """Booleans for the last `frames`."""
         chances = probabilities(self.votes.last(frames + _pause_frames(settings)))
-        return active_voices(chances, settings).any(0)[len(chances) - frames :]
+        return active_voices(chances, settings).max(0)[len(chances) - frames :]
 
 
 def read_speech(

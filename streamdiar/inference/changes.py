@@ -97,7 +97,7 @@ class Cutter:
         edges = [self.start]
         for resumed in self.start + 1 + np.flatnonzero(np.diff(self.frames[self.start : end]) > LONG_PAUSE_FRAMES):
             if min(resumed - edges[-1], end - resumed) >= LEAST_PIECE_FRAMES:
-                edges.append(resumed)
+                edges.append(int(resumed))
         self.start = end
         return [
             Piece(self.frames[first:stop].copy(), self.rows[first:stop], change if stop == end else None)
