@@ -4,6 +4,7 @@ import hashlib
 import io
 from dataclasses import asdict, fields
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +22,7 @@ SIGNED = ("means", "matrix", "mean", "basis", "opening_cost")
 
 
 def write_ivector_model(path: Path, mixture: Mixture, voices: IvectorVoices) -> None:
-    arrays = asdict(mixture) | {"matrix": voices.variability.matrix} | asdict(voices.plda)
+    arrays: dict[str, Any] = asdict(mixture) | {"matrix": voices.variability.matrix} | asdict(voices.plda)
     arrays = {name: array.astype(np.float32) for name, array in arrays.items()} | asdict(voices.calibration)
     np.savez(path, **arrays)
 
