@@ -47,11 +47,11 @@ def agglomerate(
         too_short = seconds < prior.least_seconds
         gains = model.merge_gains(totals) + bonds + prior.opening_cost
         np.fill_diagonal(gains, -np.inf)
-        if gains.max() <= 0:
-            if too_short.any():
-                gains[~too_short] = -np.inf
-            elif prior.most is None or count <= prior.most:
-                break
+        # Scraps go last, unless they would be left to stand for speakers whom the caller asked for.
+        if too_short.any() and (gains.max() <= 0 or 1 < count - too_short.sum() <= prior.least):
+            gains[~too_short] = -np.inf
+        elif gains.max() <= 0 and (prior.most is None or count <= prior.most):
+            break
         renumbered = _merge_best(gains, (count - prior.least) // GROUPS_FOR_EACH_MERGE)
         merge = one_hot(renumbered, renumbered.max() + 1)
         groups, totals, seconds = renumbered[groups], totals.summed(merge), seconds @ merge

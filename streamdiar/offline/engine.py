@@ -71,7 +71,7 @@ def infer(pages: list[Page], model: SpeakerModel, settings: Settings) -> vbhmm.F
         return evidence
 
     least = min(settings.least_speakers, groups.max() + 1)
-    prior = CountPrior(model.opening_cost + START_COST, 0, settings.most_speakers, least)
+    prior = CountPrior(model.opening_cost + START_COST, settings.new_speaker_seconds, settings.most_speakers, least)
     refined(np.zeros_like(groups))
     groups = cluster(model.voices, evidence.grouped(groups), np.bincount(groups, seconds), prior)[groups]
     prior = replace(prior, opening_cost=model.opening_cost + END_COST, least_seconds=LEAST_SECONDS)
@@ -80,9 +80,10 @@ def infer(pages: list[Page], model: SpeakerModel, settings: Settings) -> vbhmm.F
         chain = vbhmm.Chain(stay, vbhmm.speaker_prior(seconds @ posteriors), rivalry)
         fit = vbhmm.fit(model.voices, chain, posteriors, evidence, settings.iterations, refined)
         speakers = fit.posteriors.argmax(1)
-        if len(np.unique(speakers)) < least:
+        heard = np.bincount(speakers, seconds, posteriors.shape[1]) >= settings.new_speaker_seconds
+        if heard.sum() < least:
             # The VB-HMM has emptied a speaker whom the caller asked for: those segments stay as they were.
-            kept = ~np.isin(groups, speakers)
+            kept = ~heard[groups]
             fit.posteriors[kept] = posteriors[kept]
             speakers = fit.posteriors.argmax(1)
         if remaining:
@@ -101,7 +102,7 @@ def _first_groups(
         pieces = np.cumsum((np.arange(len(page)) - run_start) % PIECE_SEGMENTS == 0)
         rivalry = observer.rivalry()
         bond = observer.links() - rivalry
-        prior = CountPrior(model.opening_cost + PAGE_COST, least=settings.least_speakers)
+        prior = CountPrior(model.opening_cost + PAGE_COST, least=2 * settings.least_speakers - 1)
         own = clustering.agglomerate(model.voices, observer.evidence(pieces), page.outline.seconds, pieces, prior, bond)
         stay.append(observer.stay)
         rivalries.append(sparse.csr_array(rivalry))
