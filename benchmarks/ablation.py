@@ -1,4 +1,4 @@
-"""What enhancement, refinement and the VB-HMM each add to the default model, live at 1 s and offline.
+"""What enhancement, refinement and the VB-HMM each add to the default model, live and offline.
 
 Every variant is tuned over the same grid, and reported at the point where its mean DER over the sets is least.
 "nearest speaker" keeps the proposals and the clustering, and gives each segment to the closest speaker's mean.
@@ -99,7 +99,7 @@ def benchmark(arguments: Namespace) -> None:
 
 def main() -> None:
     parser = new_parser(__doc__)
-    parser.add_argument("--latency", type=float, default=1.0, metavar="S")
+    parser.add_argument("--latency", type=float, default=Settings().latency, metavar="S")
     run(parser, benchmark)
 
 

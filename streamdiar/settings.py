@@ -70,8 +70,8 @@ class Settings:
     memory: int = _number(256, 16, 2048, "pieces of speech in the speaker memory", int, mode="live", methods=VBHMM)
     new_speaker_seconds: float = _number(0.7, 0, 30, "least clean speech that can open a speaker", methods=VBHMM)
     speech_threshold: float = _number(0.6, 0, 1, "probability above which a frame is speech")
-    overlap_threshold: float = _number(0.5, 0, 1, "probability above which it is two people")
-    pause: float = _number(0.3, 0, 2, "longest silence inside a turn")
+    overlap_threshold: float = _number(0.45, 0, 1, "probability above which it is two people")
+    pause: float = _number(0.2, 0, 2, "longest silence inside a turn")
 
     cepstra: str = _choice("mfcc", "mfcc lpcc", "mel or linear-prediction cepstra", methods=BIC + DISTANCE)
     deltas: int = _number(0, 0, 2, "orders of deltas after the cepstra", int, methods=BIC)

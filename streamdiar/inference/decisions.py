@@ -10,7 +10,7 @@ from streamdiar.turns import Turn
 
 LARGEST_LOG_ODDS = 30
 # A logistic regression of "the label is right" on the evaluation sets and on simulated conversations.
-CONFIDENCE_BIAS, ODDS_WEIGHT, SECONDS_WEIGHT = -1.0, 0.5, 0.5
+CONFIDENCE_BIAS, ODDS_WEIGHT, SECONDS_WEIGHT = -1.3, 0.73, 0.42
 
 
 def choose_speakers(posteriors: np.ndarray, position: np.ndarray, active: np.ndarray) -> np.ndarray:

@@ -21,11 +21,8 @@ from streamdiar.turns import Turn, anonymous
 
 PIECE_SEGMENTS = 8
 ROUNDS = 3
-LEAST_SECONDS = 2.0
-START_COST = 0.0
-END_COST = 0.0
-PAGE_COST = 0.0
-RESPLIT = 1
+LEAST_SECONDS = 1.2  # of a speaker, once the whole recording has been heard
+PAGE_CAUTION = 8.0  # log odds: a doubtful merge within a page can wait for the other pages
 
 
 def label(blocks: Iterable[np.ndarray], settings: Settings) -> Iterator[Turn]:
@@ -71,10 +68,10 @@ def infer(pages: list[Page], model: SpeakerModel, settings: Settings) -> vbhmm.F
         return evidence
 
     least = min(settings.least_speakers, groups.max() + 1)
-    prior = CountPrior(model.opening_cost + START_COST, settings.new_speaker_seconds, settings.most_speakers, least)
+    prior = CountPrior(model.opening_cost, settings.new_speaker_seconds, settings.most_speakers, least)
     refined(np.zeros_like(groups))
     groups = cluster(model.voices, evidence.grouped(groups), np.bincount(groups, seconds), prior)[groups]
-    prior = replace(prior, opening_cost=model.opening_cost + END_COST, least_seconds=LEAST_SECONDS)
+    prior = replace(prior, least_seconds=max(LEAST_SECONDS, prior.least_seconds))
     for remaining in reversed(range(ROUNDS)):
         posteriors = one_hot(groups, groups.max() + 1)
         chain = vbhmm.Chain(stay, vbhmm.speaker_prior(seconds @ posteriors), rivalry)
@@ -102,7 +99,7 @@ def _first_groups(
         pieces = np.cumsum((np.arange(len(page)) - run_start) % PIECE_SEGMENTS == 0)
         rivalry = observer.rivalry()
         bond = observer.links() - rivalry
-        prior = CountPrior(model.opening_cost + PAGE_COST, least=2 * settings.least_speakers - 1)
+        prior = CountPrior(model.opening_cost - PAGE_CAUTION, least=2 * settings.least_speakers - 1)
         own = clustering.agglomerate(model.voices, observer.evidence(pieces), page.outline.seconds, pieces, prior, bond)
         stay.append(observer.stay)
         rivalries.append(sparse.csr_array(rivalry))
