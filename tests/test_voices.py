@@ -5,7 +5,8 @@ import pytest
 import soundfile
 from helpers import RATE, cut, final_pieces, labels, live_turns, main_label, stream
 
-from streamdiar import Alias, Diarizer, StreamdiarError, diarize
+from streamdiar import Alias, Diarizer, StreamdiarError, Turn, diarize
+from streamdiar.inference.decisions import make_turns
 from streamdiar.online.names import SETTLED_FRAMES, Names
 
 ENGINES = [live_turns, lambda samples, **settings: diarize(samples, RATE, **settings)]
@@ -43,6 +44,18 @@ def test_renaming_a_saved_clip_names_its_speaker_from_then_on(demo, enrol, tmp_p
     assert labels(final_pieces(stream([line], voices=tmp_path))) == {"speaker1"}
     (tmp_path / "speaker2.wav").rename(tmp_path / "Ana.wav")
     assert main_label(live_turns(line, voices=tmp_path), 0, 10) == "Ana"
+
+
+def test_a_given_count_of_people_is_not_lowered_by_a_shared_name(demo, enrol, tmp_path):
+    enrol("Ana.wav", 0)
+    alone = np.concatenate([cut(demo[0], line.start, line.end) for line in demo[1] if line.speaker == "ljspeech"] * 2)
+    assert sorted(diarize(alone, RATE, voices=tmp_path, speakers=2).speakers) == ["Ana", "speaker1"]
+
+
+def test_two_labels_with_one_name_make_one_turn():
+    frames = np.array([[0, 1, 2], [2, 3, 4]])
+    turns = make_turns(np.ones((2, 3), bool), frames, np.arange(2), np.ones(2), lambda _: "Ana")
+    assert turns == (Turn(0, 0.05, "Ana"),)
 
 
 def test_a_clip_with_too_little_speech_is_refused_by_name(demo, tmp_path):

@@ -1,5 +1,6 @@
 """From posteriors to turns."""
 
+from collections import defaultdict
 from collections.abc import Callable
 
 import numpy as np
@@ -41,13 +42,15 @@ def make_turns(
 ) -> tuple[Turn, ...]:
     """Turns from the (M, frames in a segment) mask and clock of segments with (M,) labels and confidences."""
     rows, frames = np.nonzero(sounding)[0], frames[sounding]
-    turns = []
+    turns, labels_of = [], defaultdict(list)
     for label in set(labels[rows].tolist()):
-        own = labels[rows] == label
+        labels_of[name(label)].append(label)  # two labels may have one name
+    for speaker, own_labels in labels_of.items():
+        own = (labels[rows, None] == own_labels).any(1)
         times, first_seen = np.unique(frames[own], return_index=True)
         chances = confidence[rows[own][first_seen]]
         breaks = [0, *(np.flatnonzero(times[1:] - times[:-1] > 1) + 1).tolist(), len(times)]
         for first, stop in zip(breaks, breaks[1:], strict=False):
             start, end = int(times[first]) / FRAME_RATE, int(times[stop - 1] + 1) / FRAME_RATE
-            turns.append(Turn(start, end, name(label), round(float(chances[first:stop].sum()) / (stop - first), 4)))
+            turns.append(Turn(start, end, speaker, round(float(chances[first:stop].sum()) / (stop - first), 4)))
     return tuple(sorted(turns, key=lambda turn: (turn.start, turn.speaker)))

@@ -34,9 +34,10 @@ def label_pages(pages: list[Page], model: SpeakerModel, voices: Voices | None, s
     if not pages:
         return
     fit, length = infer(pages, model, settings), settings.timing.segment
-    count = fit.posteriors.shape[1]
-    names = voices.recognise(model, fit.evidence.summed(fit.posteriors), [None] * count) if voices else [None] * count
     spoken = np.concatenate([page.outline.seconds for page in pages]) @ fit.posteriors
+    names: list[str | None] = [None] * len(spoken)
+    if voices:
+        names = voices.recognise(model, fit, spoken, names, settings)
     numbers: dict[int, int] = {}
     for page, posteriors in zip(pages, np.split(fit.posteriors, np.cumsum(list(map(len, pages)))), strict=False):
         segments = page.outline

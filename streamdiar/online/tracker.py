@@ -10,7 +10,6 @@ from streamdiar.frontend.activity import VOICES
 from streamdiar.frontend.segments import Segments
 from streamdiar.inference.decisions import choose_speakers, confidences, make_turns
 from streamdiar.inference.evidence import Evidence
-from streamdiar.inference.vbhmm import Fit
 from streamdiar.online import window
 from streamdiar.online.labels import NO_LABEL, Labels, Matching
 from streamdiar.online.memory import Memory
@@ -73,6 +72,7 @@ class Tracker:
         self.speaker[cells] = speakers
 
         seconds = np.concatenate([self.memory.seconds, segments.seconds])
+        spoken = seconds @ fit.posteriors
         matching = Matching(
             np.concatenate([self.memory.speaker, speakers]),
             np.concatenate([self.memory.label, self.label[cells]]),
@@ -81,7 +81,7 @@ class Tracker:
         )
         in_time = np.where(segments.active & (frames >= final_from), frames, self.frames).min(1).argsort(kind="stable")
         self.labels.complete(matching, speakers[in_time[unsettled[in_time]]], settings.most_speakers)
-        labels, confidence = matching.label_of[speakers], confidences(posteriors, speakers, seconds @ fit.posteriors)
+        labels, confidence = matching.label_of[speakers], confidences(posteriors, speakers, spoken)
 
         final = segments.active & (frames >= final_from) & (frames < self.final_frames)
         pending = segments.active & (frames >= self.final_frames) & (end is None)
@@ -90,7 +90,9 @@ class Tracker:
         self.labels.count = max(self.labels.count, int(labels[given].max(initial=NO_LABEL)) + 1)
         aliases = self._apply_aliases(matching, ALIAS_PATIENCE_FRAMES if end is None else 0)
         if voices:
-            names = self._recognise(fit, matching.label_of, model, voices)
+            known = matching.label_of.tolist()
+            found = voices.recognise(model, fit, spoken, [self.names.given.get(label) for label in known], settings)
+            names = {label: name for label, name in zip(known, found, strict=True) if name and label != NO_LABEL}
             aliases += self.names.update(names, set(labels[given].tolist()), self.frames, is_last=end is not None)
         self._remember(segments, fit.evidence.rows(slice(remembered, None)), leaving)
         self.memory.shrink_to(settings.memory, model.voices.points)
@@ -101,12 +103,6 @@ class Tracker:
             self.final_frames / FRAME_RATE,
             tuple(aliases),
         )
-
-    def _recognise(self, fit: Fit, label_of: np.ndarray, model: SpeakerModel, voices: Voices) -> dict[int, str]:
-        labels = label_of.tolist()
-        held = [self.names.given.get(label) for label in labels]
-        names = voices.recognise(model, fit.evidence.summed(fit.posteriors), held)
-        return {label: name for label, name in zip(labels, names, strict=True) if name and label != NO_LABEL}
 
     def _apply_aliases(self, matching: Matching, patience: int) -> list[Alias]:
         heirs = self.labels.aliases(matching, self.frames, patience)

@@ -13,6 +13,7 @@ from streamdiar.errors import StreamdiarError
 from streamdiar.frontend.pages import offline_timing, read_pages
 from streamdiar.frontend.pipeline import Detector
 from streamdiar.inference.evidence import Evidence
+from streamdiar.inference.vbhmm import Fit
 from streamdiar.settings import Settings
 from streamdiar.speakers.model import SpeakerModel
 from streamdiar.speakers.observer import Observer
@@ -20,8 +21,10 @@ from streamdiar.turns import is_anonymous
 
 LEAST_CLIP_SECONDS = 1.5
 NOT_CLIPS = frozenset([".txt", ".md", ".json", ".rttm", ".db", ".ini", ".jpg", ".jpeg", ".png"])
-NAME_ODDS = 3.0  # log odds that a name needs: a wrong one costs more than none
-KEEP_ODDS = 2.0  # in favour of the name that a speaker has already
+OCCASION_SECONDS = 4.0  # a voice changes between occasions, so a clip of any length tells no more than this would
+NAME_ODDS = 3.5  # log odds that a name needs: a wrong one costs more than none
+SHARING_SECONDS = 8.0
+KEEP_ODDS = 1.0  # in favour of the name that a speaker has already
 
 
 @dataclass(frozen=True)
@@ -29,16 +32,22 @@ class Voices:
     names: tuple[str, ...]
     totals: Evidence
 
-    def recognise(self, model: SpeakerModel, speakers: Evidence, held: list[str | None]) -> list[str | None]:
-        """A name or None for each speaker's total evidence, given those `held` until now. No name is used twice."""
-        count = len(speakers.weight)
+    def recognise(
+        self, model: SpeakerModel, fit: Fit, spoken: np.ndarray, held: list[str | None], settings: Settings
+    ) -> list[str | None]:
+        """A name or None for each speaker, given their (S,) seconds and the names `held` until now.
+
+        Each name goes to its likeliest speaker. A second one who has been heard for long may share it, which mends a
+        person whom the engine has split, unless the caller has said how many people there are.
+        """
+        speakers, count = fit.evidence.summed(fit.posteriors), len(spoken)
         odds = model.voices.merge_gains(Evidence.joined(speakers, self.totals))[:count, count:] - NAME_ODDS
         odds += KEEP_ODDS * np.array([[name == own for name in self.names] for own in held])
-        names: list[str | None] = [None] * count
-        for speaker, voice in zip(*linear_sum_assignment(np.maximum(odds, 0), maximize=True), strict=True):
-            if odds[speaker, voice] > 0:
-                names[speaker] = self.names[voice]
-        return names
+        may_share = (spoken >= SHARING_SECONDS) & (settings.least_speakers == 1)
+        chosen = {speaker: odds[speaker].argmax() for speaker in np.flatnonzero(may_share).tolist()}
+        pairs = zip(*linear_sum_assignment(np.maximum(odds, 0), maximize=True), strict=True)
+        chosen |= {speaker: voice for speaker, voice in pairs if odds[speaker, voice] > 0}
+        return [self.names[chosen[s]] if s in chosen and odds[s, chosen[s]] > 0 else None for s in range(count)]
 
 
 def find_clips(folder: Path) -> tuple[tuple[str, Path], ...]:
@@ -70,4 +79,4 @@ def _hear(path: Path, detector: Detector, model: SpeakerModel, settings: Setting
         raise StreamdiarError(f"{path} has {seconds:.1f} s of clear speech, and a voice needs {LEAST_CLIP_SECONDS} s")
     observed = (Observer(page.segments(), model, settings).evidence(np.zeros(len(page))) for page in pages)
     evidence = Evidence.joined(*observed)
-    return evidence.grouped(np.zeros(len(evidence.weight), int))
+    return evidence.summed(np.full((len(evidence.weight), 1), 1 / (1 + seconds / OCCASION_SECONDS)))
