@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 
 from streamdiar.audio.folders import find_recordings, name_recordings
-from streamdiar.cli.main import FAILED, settings_from
+from streamdiar.cli.engine_options import settings_from
+from streamdiar.cli.main import FAILED
 from streamdiar.cli.messages import printable, say
 from streamdiar.cli.outputs import Destination
 from streamdiar.cli.progress import progress_bar
@@ -49,6 +50,7 @@ def _plan(arguments: Namespace, destination: Destination) -> list[Job]:
     paths = find_recordings(arguments.audio, filter(None, (arguments.voices, arguments.save_voices)))
     names = name_recordings(paths)
     destination.prepare(names, paths)
+    destination.spare_transcripts(names)
     jobs = [
         Job(path, name, settings, arguments.separate_channels, tuple(destination.suffixes), bool(destination.voices))
         for path, name in zip(paths, names, strict=True)

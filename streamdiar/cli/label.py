@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from streamdiar.cli.main import settings_from
+from streamdiar.cli.engine_options import settings_from
 from streamdiar.cli.messages import say
 from streamdiar.cli.outputs import Destination
 from streamdiar.cli.progress import progress_bar

@@ -1,34 +1,22 @@
 """Parses the command line, and turns faults into one line and an exit status."""
 
 import argparse
+import io
 import os
 import sys
 import warnings
 from collections.abc import Collection
-from dataclasses import fields
 from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
 
+from streamdiar.cli.engine_options import add_settings_options
 from streamdiar.cli.messages import describe, say
+from streamdiar.cli.serve_options import add_serve_options
 from streamdiar.errors import StreamdiarError
 from streamdiar.formats.catalogue import SUFFIXES, TRANSCRIPT_SUFFIXES
-from streamdiar.settings import LIVE_METHODS, Mode, Settings
 
 FAILED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
-EVERYDAY_SETTINGS = (
-    "latency",
-    "speakers",
-    "min_speakers",
-    "max_speakers",
-    "voices",
-    "method",
-    "model",
-    "activity",
-    "activity_model",
-    "context",
-    "threads",
-)
 BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
@@ -45,6 +33,7 @@ class _Version(argparse.Action):
 
 
 def main(argv: list[str] | None = None) -> int:
+    _prepare_standard_streams()
     arguments = _parser().parse_args(argv)
     os.environ.update(dict.fromkeys(BLAS_THREADS, "1"))  # the engine's matrices are too small to share out
     try:
@@ -65,6 +54,15 @@ def main(argv: list[str] | None = None) -> int:
     return status
 
 
+def _prepare_standard_streams() -> None:
+    """A service may be started without them, and Windows gives a pipe a code page that lacks most names' letters."""
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, "w", encoding="utf-8"))  # noqa: SIM115
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
+
+
 def _drop_unwritable_output() -> None:
     """Python flushes standard output as it exits, and would complain of a closed pipe or full disk a second time."""
     try:
@@ -73,36 +71,7 @@ def _drop_unwritable_output() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def add_settings_options(parser: argparse.ArgumentParser, mode: Mode) -> None:
-    """An option for each field of `Settings` that has an effect in that mode."""
-    parser.set_defaults(mode=mode)
-    engine = parser.add_argument_group("engine", "Times are in seconds.")
-    tuning = parser.add_argument_group("fine tuning")
-    for setting in fields(Settings):
-        rules = setting.metadata
-        if rules.get("mode", mode) != mode:
-            continue
-        choices = LIVE_METHODS if (setting.name, mode) == ("method", "live") else rules.get("choices")
-        usual = rules.get("usual", setting.default)
-        (engine if setting.name in EVERYDAY_SETTINGS else tuning).add_argument(
-            f"--{setting.name.replace('_', '-')}",
-            type=rules["type"],
-            default=setting.default,
-            choices=rules.get("choices"),
-            metavar="|".join(choices) if choices else {int: "N", float: "X", str: "PATH"}[rules["type"]],
-            help=rules["help"] + ("" if usual is None else f" (default: {usual})"),
-        )
-
-
-def settings_from(arguments: argparse.Namespace) -> Settings:
-    """The checked settings of a command that has `add_settings_options`."""
-    given = {setting.name: getattr(arguments, setting.name, setting.default) for setting in fields(Settings)}
-    return Settings.for_mode(arguments.mode, None, given)
-
-
 def _parser() -> argparse.ArgumentParser:
-    from streamdiar.cli.serve_options import add_serve_options  # which imports this module
-
     parser = _Parser(prog="streamdiar", description="Tell who is speaking, as they speak.")
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")

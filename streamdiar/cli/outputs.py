@@ -1,5 +1,6 @@
 """Where results go."""
 
+import os
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
@@ -11,9 +12,10 @@ from typing import TYPE_CHECKING, Self
 from streamdiar.cli.messages import printable, say
 from streamdiar.errors import StreamdiarError
 from streamdiar.formats.catalogue import SUFFIXES, check_installed
-from streamdiar.formats.files import refuse_inputs, write_atomically
+from streamdiar.formats.files import make_writable_folder, refuse_inputs, write_atomically
 from streamdiar.formats.records import JsonLinesWriter
 from streamdiar.formats.rttm import RttmWriter
+from streamdiar.formats.transcript import holds_words
 from streamdiar.result import Diarization
 from streamdiar.turns import Turn, Update, apply_alias, join_turns
 
@@ -55,7 +57,13 @@ class Destination:
             if folder:
                 if folder.is_file():
                     raise StreamdiarError(f"{option} names a folder, and {folder} is a file")
-                folder.mkdir(parents=True, exist_ok=True)
+                make_writable_folder(folder)
+
+    def spare_transcripts(self, names: Sequence[str]) -> None:
+        """Recognisers and players name their files after the recording too, and turns must not replace words."""
+        for path in (path for name in names for path in self.paths(name).values()):
+            if os.path.isfile(path) and holds_words(path):
+                raise StreamdiarError(f"{path} is a transcript, and will not be overwritten: write somewhere else")
 
     def paths(self, name: str) -> dict[str, Path]:
         return {form: self.folder / (name + suffix) for form, suffix in self.suffixes.items() if self.folder}

@@ -9,7 +9,7 @@ import ssl
 from argparse import Namespace
 from dataclasses import fields
 
-from streamdiar.cli.main import settings_from
+from streamdiar.cli.engine_options import settings_from
 from streamdiar.cli.messages import say
 from streamdiar.errors import StreamdiarError
 from streamdiar.server import limits

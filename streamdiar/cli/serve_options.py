@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from streamdiar.cli.main import add_settings_options
+from streamdiar.cli.engine_options import add_settings_options
 from streamdiar.server import limits
 
 

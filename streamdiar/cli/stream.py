@@ -17,8 +17,9 @@ from streamdiar.audio.folders import free_name, name_key, name_recordings
 from streamdiar.audio.intake import MOST_CHANNELS
 from streamdiar.audio.microphone import open_microphone
 from streamdiar.audio.sources import Source, open_file, paced, read_pcm
+from streamdiar.cli.engine_options import settings_from
 from streamdiar.cli.interrupts import Interruptible
-from streamdiar.cli.main import FAILED, INTERRUPTED, settings_from
+from streamdiar.cli.main import FAILED, INTERRUPTED
 from streamdiar.cli.messages import say
 from streamdiar.cli.outputs import FLAC_CHANNELS, Destination, StreamOutput, audio_output
 from streamdiar.errors import StreamdiarError
@@ -66,6 +67,7 @@ def run(arguments: Namespace) -> int:
     start_engine = _engine_starter(settings, arguments)
     names = _name_inputs(inputs, destination)
     destination.prepare(names, [item.path for item in inputs if item.path])
+    destination.spare_transcripts(names)
 
     status = 0
     for item, name in zip(inputs, names, strict=True):

@@ -29,7 +29,7 @@ def write_atomically(path: Path, content: bytes) -> None:
     if os.path.exists(path) and not os.path.isfile(path):
         path.write_bytes(content)  # a device or a pipe must not be replaced
         return
-    partial = path.with_name(f".streamdiar-{os.urandom(8).hex()}.part")
+    partial = _scratch_file(path.parent)
     try:
         with partial.open("xb") as file:
             file.write(content)
@@ -42,12 +42,27 @@ def write_atomically(path: Path, content: bytes) -> None:
         partial.unlink(missing_ok=True)
 
 
+def make_writable_folder(folder: Path) -> None:
+    """Only writing proves it: permissions say nothing of a read-only disk, a network share or Windows's lists."""
+    probe = _scratch_file(folder)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        probe.touch()
+        probe.unlink()
+    except OSError as error:
+        raise StreamdiarError(f"cannot write in {folder}: {error.strerror}") from error
+
+
 def refuse_inputs(outputs: Iterable[Path], inputs: Iterable[Path | None]) -> None:
     """Raise if an output is one of the inputs, under any name."""
     protected = {_identity(path) for path in inputs if path and os.path.exists(path)}
     for path in outputs:
         if os.path.exists(path) and _identity(path) in protected:
             raise StreamdiarError(f"{path} is an input, and will not be overwritten: write somewhere else")
+
+
+def _scratch_file(folder: Path) -> Path:
+    return folder / f".streamdiar-{os.urandom(8).hex()}.part"
 
 
 def _identity(path: Path) -> tuple[int, int]:

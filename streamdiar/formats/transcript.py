@@ -32,6 +32,7 @@ WORD_LISTS = ("word_segments", "words", "chunks")  # beside the segments, from W
 LONGEST_SENTENCE_SECONDS = 10
 PARAGRAPH_SECONDS = 60
 TEXT_WIDTH = 100
+LONGEST_NAME = 40
 
 
 @dataclass(frozen=True)
@@ -128,6 +129,23 @@ class Transcript:
         """Write a file atomically, in the format of its suffix unless another is given."""
         refuse_inputs([Path(path)], [self.path, None if self.diarization is None else self.diarization.audio])
         write_atomically(Path(path), self.render(format or format_of(path, TRANSCRIPT_SUFFIXES)))
+
+
+def holds_words(path: Path) -> bool:
+    """Whether a file is a transcript, and not a result, whose cues and labels are only speakers' names."""
+    try:
+        match path.suffix:
+            case ".json":
+                return bool(Transcript.of(path).segments)
+            case ".srt" | ".vtt":
+                texts = [cue.text for cue in Transcript.of(path).cues()]
+            case ".txt":
+                texts = [line.rpartition("\t")[2].strip() for line in read_text(path).splitlines()]
+            case _:
+                return False
+    except StreamdiarError:
+        return path.suffix != ".json"  # subtitles that cannot be read, as in an old code page, are not results
+    return any(len(text) > LONGEST_NAME or text.endswith(SENTENCE_ENDS) for text in texts)
 
 
 def _readable(cues: list[Cue]) -> str:
