@@ -15,6 +15,7 @@ from rich.text import Text
 
 from streamdiar.audio.sources import Source
 from streamdiar.cli.messages import printable
+from streamdiar.formats.display import clock
 from streamdiar.turns import Turn, Update, join_turns
 
 COLOURS = ("deep_sky_blue1", "dark_orange", "green3", "orchid", "gold3", "red1", "dark_cyan", "medium_purple")
@@ -88,7 +89,7 @@ class Timeline:
         yield self._heading(now, width)
         name_width = max(map(len, rows), default=8) + 3
         total = sum(row.seconds for row in self._rows.values())
-        talk_width = len(_clock(now)) + (6 if width >= WIDE else 1)
+        talk_width = len(clock(now)) + (6 if width >= WIDE else 1)
         cells = max(1, width - name_width - talk_width)
         if self.finished:
             cell_seconds, first = max(now, 1) / cells, 0
@@ -108,7 +109,7 @@ class Timeline:
                 else:
                     line.append("·", "bright_black")
             share = f" {row.seconds / (total or 1):4.0%}" if width >= WIDE else ""
-            yield line.append((_clock(row.seconds) + share).rjust(talk_width))
+            yield line.append((clock(row.seconds) + share).rjust(talk_width))
         if not rows:
             yield Text("  no speech" if self.finished else "  listening...", "dim")
         yield Text(" " * name_width + _axis(cell_seconds, first, cells), "dim")
@@ -127,17 +128,17 @@ class Timeline:
         return {speaker: row for speaker, row in rows.items() if speaker in latest}
 
     def _heading(self, now: float, width: int) -> Text:
-        status = Text(f"  {_clock(now)}")
+        status = Text(f"  {clock(now)}")
         if self.finished:
             status.append(f"  {len(self._rows)} speaker{'s' * (len(self._rows) != 1)}")
             if self._fallback_seconds:
-                status.append(f"  {_clock(self._fallback_seconds)} in BIC fallback", "yellow")
+                status.append(f"  {clock(self._fallback_seconds)} in BIC fallback", "yellow")
         else:
             wide = width >= WIDE
             if self._fallback:
                 status.append("  BIC fallback" if wide else " BIC", "bold yellow")
             elif self._source.seconds and wide:
-                status.append(f" of {_clock(self._source.seconds)}", "dim")
+                status.append(f" of {clock(self._source.seconds)}", "dim")
             full_scale = np.iinfo(self._latest.dtype).max if self._latest.dtype.kind == "i" else 1
             level = np.nan_to_num(self._latest.std(0, dtype=float).max()) / full_scale
             lit = round(METER_CELLS * np.clip(1 + 20 * math.log10(level + 1e-9) / METER_RANGE_DB, 0, 1))
@@ -173,11 +174,6 @@ def _axis(cell_seconds: float, first: int, cells: int) -> str:
     spacing = next((seconds for seconds in TICK_SECONDS if seconds / cell_seconds >= 10), round(12 * cell_seconds))
     axis, start, end = "", first * cell_seconds, (first + cells) * cell_seconds
     for tick in range(math.ceil(start / spacing) * spacing, int(end), spacing):
-        extended = axis.ljust(int(tick / cell_seconds) - first) + f"╵{_clock(tick)}"
+        extended = axis.ljust(int(tick / cell_seconds) - first) + f"╵{clock(tick)}"
         axis = extended if len(extended) <= cells + 2 else axis  # the terminal's echo of ^C must not wrap
     return axis
-
-
-def _clock(seconds: float) -> str:
-    minutes, second = divmod(int(seconds), 60)
-    return f"{minutes // 60}:{minutes % 60:02}:{second:02}" if minutes >= 60 else f"{minutes}:{second:02}"

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from streamdiar.audio.sources import ENCODINGS
 from streamdiar.errors import StreamdiarError
 from streamdiar.formats.rttm import rttm_line
 from streamdiar.online import checkpoint
@@ -18,14 +19,13 @@ from streamdiar.server.calls import Reply
 from streamdiar.server.protocol import ServerError, StreamRequest, dumps, parse_message, update_to_json
 from streamdiar.turns import Update, join_turns
 
-PCM = {"s16le": "<i2", "s32le": "<i4", "f32le": "<f4"}
 PUSHES_A_SECOND = 10  # a bad sample takes no more good audio with it than this
 MOST_TALKERS = 10_000
 
 
 def decode(audio: bytes, encoding: str) -> np.ndarray:
-    if encoding in PCM:
-        return np.frombuffer(audio, PCM[encoding])
+    if encoding in ENCODINGS:
+        return np.frombuffer(audio, ENCODINGS[encoding])
     return _g711_table(encoding)[np.frombuffer(audio, np.uint8)]
 
 
