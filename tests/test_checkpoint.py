@@ -122,6 +122,7 @@ def test_cut_or_changed_bytes_are_refused(midway):
         lambda state: state.full.tracker.memory.speaker.fill(10**9),
         lambda state: setattr(state.full.tracker.memory, "weight", state.full.tracker.memory.weight[1:]),
         lambda state: setattr(state.full.tracker, "frames", 10**12),
+        lambda state: state.full.handover.moments.fill(-1),
         lambda state: setattr(state, "final_until", float("inf")),
         lambda state: setattr(state, "recent", ["a turn"]),
     ],

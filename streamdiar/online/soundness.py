@@ -8,7 +8,10 @@ from streamdiar.audio.intake import LARGEST_SAMPLE, LEAD_SAMPLES, MOST_CHANNELS,
 from streamdiar.audio.ring import Ring
 from streamdiar.clock import FRAME_SAMPLES, SAMPLE_RATE
 from streamdiar.frontend.activity import VOICES
+from streamdiar.frontend.listener import Listener
+from streamdiar.inference import bic
 from streamdiar.inference.changes import Cutter
+from streamdiar.inference.evidence import Evidence
 from streamdiar.online import cast, fallback
 from streamdiar.online.bic_tracker import BicTracker
 from streamdiar.online.diarizer import StreamState
@@ -18,6 +21,7 @@ from streamdiar.online.tracker import Tracker
 from streamdiar.settings import Settings
 
 MOST_LABELS = MOST_ROWS  # BIC keeps a row for each label that was ever given
+LARGEST_CEPSTRUM = 1e4  # far past any sound's, and small enough that rounding leaves a covariance positive
 
 
 @singledispatch
@@ -60,6 +64,11 @@ def _(ring: Ring, settings: Settings) -> None:
 
 
 @check.register
+def _(listener: Listener, settings: Settings) -> None:
+    _require_within(listener.rows.rows, -LARGEST_CEPSTRUM, LARGEST_CEPSTRUM, "cepstrum")
+
+
+@check.register
 def _(memory: Memory, settings: Settings) -> None:
     _require_one_length(*vars(memory).values())
     require((memory.weight >= 0).all() and (memory.seconds >= 0).all(), "has a negative weight")
@@ -89,6 +98,7 @@ def _(tracker: BicTracker, settings: Settings) -> None:
 def _(people: cast.Cast, settings: Settings) -> None:
     _require_one_length(people.labels, people.constants, people.factors)
     require(len(people.memory) <= cast.PIECES and (people.memory.weight > 0).all(), "remembers impossible pieces")
+    _require_gaussians(people.memory.evidence)
     require(np.array_equal(people.labels, np.unique(people.memory.speaker)), "has the wrong labels")
     _require_within([people.count], 0, MOST_LABELS, "label")
     _require_within([*people.labels.tolist(), *people.ghosts], 0, people.count, "label")
@@ -97,6 +107,7 @@ def _(people: cast.Cast, settings: Settings) -> None:
 @check.register
 def _(cutter: Cutter, settings: Settings) -> None:
     _require_one_length(cutter.frames, cutter.rows)
+    _require_within(cutter.rows, -LARGEST_CEPSTRUM, LARGEST_CEPSTRUM, "cepstrum")
     _require_within([cutter.start, cutter.peak], 0, len(cutter.frames) + 1, "position")
     first_middle = Cutter.empty(1, settings).middle
     _require_within([cutter.middle], first_middle, len(cutter.frames) + first_middle + 1, "position")
@@ -108,6 +119,8 @@ def _(handover: fallback.Handover, settings: Settings) -> None:
     _require_one_length(handover.kept_features, handover.kept_labels)
     require(len(handover.labels) <= fallback.MOST_SPEAKERS, "has too many speakers")
     require(len(handover.kept_labels) <= fallback.MOST_KEPT_FRAMES, "keeps too much")
+    counts = np.array(handover.counts)
+    _require_gaussians(Evidence(counts, handover.moments).rows(counts > 0))
     for labels in (handover.labels, handover.kept_labels):
         _require_within(labels, 0, MOST_LABELS, "label")
 
@@ -117,9 +130,16 @@ def _require_clock(tracker: Tracker | BicTracker, settings: Settings) -> None:
     require(max(0, tracker.frames - behind) <= tracker.final_frames <= tracker.frames, "has an impossible clock")
 
 
+def _require_gaussians(sums: Evidence) -> None:
+    """Sums that no frames could give would stop BIC only when it next compares that speaker."""
+    require((np.abs(sums.moment) <= LARGEST_CEPSTRUM**2 * sums.weight[:, None]).all(), "has an impossible sum")
+    variances = np.linalg.eigvalsh(bic.gaussians(sums)[1])
+    require((variances > bic.VARIANCE_FLOOR / 2).all(), "has a negative variance")
+
+
 def _require_one_length(*columns: np.ndarray | list[int] | list[float]) -> None:
     require(len(set(map(len, columns))) == 1, "has columns of unequal length")
 
 
-def _require_within(values: np.ndarray | list[int], least: int, beyond: int, noun: str) -> None:
+def _require_within(values: np.ndarray | list[int], least: float, beyond: float, noun: str) -> None:
     require(np.all((np.asarray(values) >= least) & (np.asarray(values) < beyond)), f"has an impossible {noun}")

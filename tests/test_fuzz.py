@@ -1,0 +1,182 @@
+"""Seeded damage to good input. Each parser gives a result that can be used, or one line that names the cause."""
+
+import copy
+import json
+import math
+import random
+import re
+import zlib
+
+import numpy as np
+import pytest
+from helpers import RATE, ROOT
+
+from streamdiar import Diarization, Diarizer, StreamdiarError, Transcript, Turn
+from streamdiar.formats.catalogue import TRANSCRIPT_SUFFIXES
+from streamdiar.formats.rttm import read_rttm, read_uem
+from streamdiar.online.checkpoint import MAGIC, PREFIX, VERSION
+from streamdiar.scoring import score
+from streamdiar.server.protocol import StreamRequest, parse_message
+from streamdiar.server.streams import Stream
+
+RESULT = Diarization((Turn(0, 2, "Ana"), Turn(1.5, 4, "<Bo>")), 4)
+PIECES = [
+    *("", " ", "\n", "\n\n", "\r", "\t", "\0", "\ufeff", "\u2028", "é", "٣", "²", "-", ".", ",", ":", "<", ">", "&"),
+    *("=", "%", "%ff", '"', "[", "{", "\\", "-->", "<v ", "NOTE", "WEBVTT", "0", "-1", "1e9", "1e999", "nan", "inf"),
+    "9" * 400,
+    "9" * 5000,
+]
+VALUES = [None, True, 0, -1, 1e9, 10**400, math.nan, math.inf, "", "x", "\ud800", [], [None], [[]], [1, 2], {}, [{}]]
+
+RTTM = "".join(f"SPEAKER talk 1 {n}.50 1.25 <NA> <NA> s{n % 2} 0.9 <NA>\n" for n in range(3))
+UEM = "talk 1 0.0 2.5\n; a comment\ntalk 1 3 9\n"
+SRT = "1\n00:00:00,500 --> 00:00:01,500\n<i>Hello</i>\nthere.\n\n2\n00:00:02,000 --> 00:00:03,000 X1:2\nBye\n"
+VTT = "WEBVTT\n\nNOTE a\n\nid\n00:00.500 --> 00:01.500 line:0\n<v Al>Al: R&amp;D\n\n00:02.000 --> 00:03.000\nBye\n"
+QUERY = "sample_rate=8000&channels=2&encoding=mulaw&latency=1&speakers=2&method=bic&live=false&checkpoint_every=5"
+WORDS = [{"word": " Hello", "start": 0.5, "end": 1}, {"word": " there.", "start": 2.5, "end": 3}]
+TRANSCRIPTS = {
+    "whisper": {"segments": [{"start": 0, "end": 3, "text": " Hello there.", "tokens": [1], "words": WORDS}]},
+    "whisperx": {"segments": [{"words": WORDS}], "word_segments": WORDS},
+    "list": [{"start": 0, "end": 1, "text": "Hello"}, {"start": 2, "end": 3, "words": WORDS}],
+    "transformers": {"chunks": [{"text": word["word"], "timestamp": [word["start"], word["end"]]} for word in WORDS]},
+}
+
+
+def damaged_texts(text, count=500):
+    rng = random.Random(0)
+    for _ in range(count):
+        parts = re.findall(r"\w+|\W", text)
+        for _ in range(rng.randint(1, 3)):
+            at = rng.randrange(len(parts))
+            parts[at : at + rng.randint(0, 2)] = [rng.choice(rng.choice([PIECES, parts]))]
+        yield "".join(parts)
+
+
+def damaged_structures(data, count=400):
+    def places(node):
+        for key in list(node) if isinstance(node, dict) else range(len(node)):
+            yield node, key
+            if isinstance(node[key], dict | list):
+                yield from places(node[key])
+
+    rng = random.Random(0)
+    for _ in range(count):
+        changed = json.loads(json.dumps(data))
+        for node, key in rng.sample(list(places(changed)), rng.randint(1, 2)):
+            node[key] = copy.deepcopy(rng.choice(VALUES))
+            if isinstance(node, dict) and rng.random() < 0.2:
+                del node[key]
+        yield changed
+
+
+def check_each(inputs, use):
+    """Both outcomes must occur, or the damage tests nothing."""
+    outcomes = set()
+    for given in inputs:
+        try:
+            use(given)
+            outcomes.add("used")
+        except StreamdiarError as error:
+            assert len(str(error).splitlines()) == 1, given
+            outcomes.add("refused")
+        except Exception as error:
+            error.add_note(f"on {given!r:.600}")
+            raise
+    assert outcomes == {"used", "refused"}
+
+
+def written(path, text):
+    path.write_bytes(text.encode())
+    return path
+
+
+def label_and_write(path):
+    labelled = RESULT.label(path)
+    assert all(segment["speaker"] in RESULT.speakers for segment in labelled.segments)
+    return {form: labelled.render(form) for form in TRANSCRIPT_SUFFIXES}
+
+
+def test_damaged_rttm_is_refused_or_can_be_scored(tmp_path):
+    def use(text):
+        for turns in read_rttm(written(tmp_path / "a.rttm", text)).values():
+            assert score(turns, turns).der == pytest.approx(0)
+
+    check_each(damaged_texts(RTTM), use)
+
+
+def test_damaged_uem_is_refused_or_can_be_scored_with(tmp_path):
+    def use(text):
+        for spans in read_uem(written(tmp_path / "a.uem", text)).values():
+            assert 0 <= score(RESULT.turns, [], spans=spans).speech <= 4.5
+
+    check_each(damaged_texts(UEM), use)
+
+
+@pytest.mark.parametrize(("form", "good"), [("srt", SRT), ("vtt", VTT)], ids=["srt", "vtt"])
+def test_damaged_subtitles_are_refused_or_keep_their_cues(tmp_path, form, good):
+    def use(text):
+        path = written(tmp_path / f"a.{form}", text)
+        files = label_and_write(path)
+        for kind in ("srt", "vtt"):
+            again = written(tmp_path / f"b.{kind}", files[kind].decode())
+            try:
+                assert len(Transcript.of(again).segments) == len(Transcript.of(path).segments)
+            except StreamdiarError as error:
+                raise AssertionError("what was written cannot be read") from error
+
+    check_each(damaged_texts(good, 300), use)
+
+
+@pytest.mark.parametrize("kind", TRANSCRIPTS)
+def test_a_damaged_json_transcript_is_refused_or_labelled(tmp_path, kind):
+    good = TRANSCRIPTS[kind]
+    texts = [*map(json.dumps, damaged_structures(good)), *damaged_texts(json.dumps(good), 100)]
+    check_each(texts, lambda text: label_and_write(written(tmp_path / "a.json", text)))
+
+
+def test_damaged_options_are_refused_or_open_a_stream():
+    def use(query):
+        request = StreamRequest.parse(query, {"method": "bic"})
+        assert json.loads(Stream(request).open(None).messages[0])["type"] == "ready"
+
+    check_each(damaged_texts(QUERY), use)
+
+
+def test_a_damaged_message_is_refused_or_has_a_type():
+    def use(text):
+        assert isinstance(parse_message(text)["type"], str)
+
+    check_each([*damaged_texts('{"type": "keep_alive", "n": [1]}'), "[" * 100_000], use)
+
+
+def test_a_damaged_checkpoint_message_is_refused_or_resumes():
+    request = StreamRequest.parse("method=bic", {})
+    stream = Stream(request)
+    stream.open(None)
+    stream.feed(bytes(RATE), False)
+    good = json.loads(stream.save().messages[0]) | {"talk_time": {"speaker1": 0.1}}
+
+    def use(message):
+        resumed = Stream(request)
+        resumed.open(json.dumps(message))
+        assert json.loads(resumed.finish().messages[-1])["seconds"] == 0.5
+
+    check_each(damaged_structures(good, 150), use)
+
+
+def test_a_checkpoint_with_damaged_arrays_is_refused_or_goes_on():
+    """The values of its header each have their turn in test_checkpoint.py."""
+    good, rng = (ROOT / "tests" / "data" / "format-1.checkpoint").read_bytes(), random.Random(0)
+    text_size = PREFIX.unpack_from(good)[2]
+    noise = np.random.default_rng(0).normal(0, 0.1, RATE // 2)
+
+    def use(_):
+        body = bytearray(good[PREFIX.size :])
+        for _ in range(20):
+            body[rng.randrange(text_size, len(body))] = rng.randrange(256)
+        diarizer = Diarizer.restore(PREFIX.pack(MAGIC, VERSION, text_size, zlib.crc32(body)) + body)
+        with np.errstate(all="ignore"):
+            turns = diarizer.push(noise).final + diarizer.finish().final
+        assert all(turn.start < turn.end and 0 <= turn.confidence <= 1 for turn in turns)
+
+    check_each(range(100), use)
