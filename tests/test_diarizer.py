@@ -1,15 +1,14 @@
-"""The live Python interface, and its manual."""
+"""The live Python interface."""
 
 import re
 import runpy
-import shutil
 import subprocess
 import sys
 from unittest import mock
 
 import numpy as np
 import pytest
-from helpers import DEMO_AUDIO, RATE, ROOT, cut, final_pieces, labels, live_turns, main_label, stream
+from helpers import RATE, ROOT, cut, final_pieces, live_turns, main_label, stream
 
 from streamdiar import Attribution, Diarizer, Settings, StreamdiarError, Turn, Update, join_turns
 
@@ -181,17 +180,6 @@ def test_join_turns_joins_only_one_speakers_touching_pieces_and_averages_confide
 def test_importing_the_package_loads_no_heavy_library():
     code = "import sys, streamdiar; print(*{'numpy', 'scipy', 'onnxruntime'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == []
-
-
-def test_the_examples_in_the_manual_run(tmp_path, monkeypatch, capsys):
-    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text("utf-8"), re.DOTALL)
-    shutil.copy(DEMO_AUDIO, tmp_path / "meeting.opus")
-    monkeypatch.chdir(tmp_path)
-    names = {}
-    for example in examples:
-        exec(example, names)
-    assert len(labels(names["turns"])) == 3
-    assert "Attribution(speaker='speaker1', is_final=True)" in capsys.readouterr().out
 
 
 def test_the_microphone_example_prints_speakers_until_interrupted(speech, capsys):

@@ -1,0 +1,94 @@
+"""The manual's examples run, and its links lead somewhere."""
+
+import ast
+import asyncio
+import json
+import re
+import shutil
+import sys
+from unittest import mock
+
+import pytest
+from helpers import DEMO_AUDIO, RATE, ROOT, cut, labels
+from media import encode
+from serving import as_int16, usual_server
+
+from streamdiar import Diarizer
+
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def examples(page):
+    return re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+
+
+def run_examples(page, **names):
+    for example in examples(page):
+        exec(example, names)
+    return names
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_no_page_has_examples_that_are_not_run():
+    tested = {"python.md", "transcripts.md", "classic-methods.md", "deployment.md"}
+    assert {page.name for page in PAGES if examples(page)} <= tested
+
+
+def test_the_python_examples_run(capsys):
+    shutil.copy(DEMO_AUDIO, "meeting.opus")
+    names = run_examples("docs/python.md", __name__="__main__")
+    assert len(labels(names["turns"])) == 3
+    assert len(names["batch"]) == 4 and not names["batch"].failures
+    printed = capsys.readouterr().out
+    promised = re.findall(r"print\(.*\)  # (.*)", "".join(examples("docs/python.md")))
+    assert promised and [line for line in promised if line not in printed] == []
+
+
+def test_the_transcript_example_labels_a_recognisers_segments(demo, tmp_path, monkeypatch, capsys):
+    """The recogniser is a stand-in that yields the stored transcript's first words."""
+    encode(tmp_path / "meeting.m4a", cut(demo[0], 0, 5))
+    chunks = json.loads((ROOT / "tests" / "data" / "demo.whisper-tiny.json").read_bytes())["chunks"][:2]
+    segments = ({"start": c["timestamp"][0], "end": c["timestamp"][1], "text": c["text"]} for c in chunks)
+    recogniser = mock.Mock(**{"WhisperModel.return_value.transcribe.return_value": (segments, None)})
+    monkeypatch.setitem(sys.modules, "faster_whisper", recogniser)
+    run_examples("docs/transcripts.md")
+    assert capsys.readouterr().out.split() == ["speaker1", "Good", "speaker1", "morning,"]
+    assert "speaker1: Good" in (tmp_path / "meeting.srt").read_text()
+
+
+def test_the_fallback_example_falls_back_under_a_backlog(demo):
+    clock = mock.Mock(monotonic=iter(range(100)).__next__)
+    chunks = cut(demo[0], 0, 6).reshape(-1, RATE)
+    given = {"diarizer": Diarizer(), "chunks": chunks, "seconds_of_audio_waiting": 10, "time": clock}
+    assert run_examples("docs/classic-methods.md", **given)["update"].fallback
+
+
+def test_the_client_example_gets_a_summary(demo):
+    (example,) = examples("docs/deployment.md")
+    example = example.replace("ws://localhost:7007", usual_server().url)
+    names = {"audio": [as_int16(cut(demo[0], 0, 2)).repeat(3).tobytes()]}
+    asyncio.run(eval(compile(example, "deployment.md", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), names))
+    assert names["client"].summary["seconds"] == 2
+
+
+def prose(page):
+    return re.sub(r"```.*?```", "", page.read_text("utf-8"), flags=re.DOTALL)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files_and_headings(page):
+    broken = []
+    for path, anchor in re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)\)", prose(page)):
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append(f"{path}#{anchor}")
+    assert broken == []
