@@ -52,15 +52,18 @@ class Memory:
         self.voice[~(self.voice[:, None] == voices).any(1)] = -1
 
     def shrink_to(self, capacity: int, points: Callable[[Evidence], np.ndarray]) -> None:
-        """Join the two most alike pieces of a speaker. If no speaker has two, forget the one longest unheard."""
+        """Join a speaker's two most alike successive pieces. If no speaker has two, forget the one longest unheard.
+
+        Joining any two would, over hours, sort a voice by its words into heaps that pass for different people.
+        """
         while len(self) > capacity:
-            means = points(self.evidence)
-            gram = means @ means.T
-            distances = gram.diagonal()[:, None] + gram.diagonal() - 2 * gram
-            losses = distances / (1 / self.weight[:, None] + 1 / self.weight)  # Ward's criterion
-            losses[~np.triu(self.speaker[:, None] == self.speaker, 1)] = np.inf
-            older, newer = divmod(int(losses.argmin()), len(self))
-            if np.isfinite(losses[older, newer]):
+            order = np.argsort(self.speaker, kind="stable")
+            means, weights = points(self.evidence)[order], self.weight[order]
+            losses = ((means[1:] - means[:-1]) ** 2).sum(1) / (1 / weights[1:] + 1 / weights[:-1])  # Ward's criterion
+            losses[np.diff(self.speaker[order]) != 0] = np.inf
+            older = 0
+            if np.isfinite(losses.min()):
+                older, newer = order[losses.argmin() :][:2].tolist()
                 if self.seconds[older] > self.seconds[newer]:
                     self.label[newer] = self.label[older]
                 self._grow(newer, self.weight[older], self.moment[older], self.seconds[older])
