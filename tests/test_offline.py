@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
-from helpers import RATE, cut, labels, main_label, talk_time
+from helpers import RATE, cut, labels, main_label, read_audio, talk_time
 
-from streamdiar import StreamdiarError, diarize
+from streamdiar import Settings, StreamdiarError, diarize
 from streamdiar.frontend import pages
 from streamdiar.inference.clustering import CountPrior
 from streamdiar.inference.evidence import Evidence
 from streamdiar.inference.gaussian import GaussianModel
-from streamdiar.offline import grouping
+from streamdiar.models import load_models
+from streamdiar.offline import engine, grouping
 from streamdiar.scoring import score
 
 
@@ -58,3 +59,11 @@ def test_clustering_in_batches_recovers_planted_speakers():
     model = GaussianModel(25, 1.0, 0.1, drift_variance=0.02, noise_variance=0, noise_seconds=1)
     groups = grouping.cluster(model, Evidence(np.full(700, 16.0), 16 * points), np.ones(700), CountPrior(2))
     assert groups.max() + 1 == len(set(zip(groups, speakers, strict=True))) == 9
+
+
+def test_the_two_sides_of_a_call_stay_apart_however_long_it_is(shared):
+    settings = Settings()
+    detector, model = load_models(settings)
+    blocks = read_audio(shared / "eval" / "simulated" / "phone2_9.opus")[: 120 * RATE].reshape(50, -1)
+    heard = list(pages.read_pages(blocks, detector, model, settings))
+    assert len(labels(engine.label_pages(heard * 15, model, None, settings))) == 2

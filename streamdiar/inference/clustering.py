@@ -8,6 +8,7 @@ import numpy as np
 from streamdiar.inference.evidence import Comparer, Evidence
 
 SPLIT_ITERATIONS = 3
+WELL_HEARD_SECONDS = 30
 GROUPS_FOR_EACH_MERGE = 12  # many groups merge several pairs in a round, so that rounds grow with their logarithm
 
 
@@ -21,6 +22,8 @@ class CountPrior:
     """A group with less clean speech is not a speaker."""
     most: int | None = None
     least: int = 1
+    drift_odds: float = 0.0
+    """More log odds for merging two well-heard groups: a voice heard for long moves more than a Gaussian allows."""
 
 
 def one_hot(groups: np.ndarray, count: int) -> np.ndarray:
@@ -46,6 +49,8 @@ def agglomerate(
     while (count := len(seconds)) > prior.least:
         too_short = seconds < prior.least_seconds
         gains = model.merge_gains(totals) + bonds + prior.opening_cost
+        if prior.drift_odds:
+            gains += prior.drift_odds * np.sqrt(np.minimum(np.minimum.outer(seconds, seconds) / WELL_HEARD_SECONDS, 1))
         np.fill_diagonal(gains, -np.inf)
         # Scraps go last, unless they would be left to stand for speakers whom the caller asked for.
         if too_short.any() and (gains.max() <= 0 or 1 < count - too_short.sum() <= prior.least):

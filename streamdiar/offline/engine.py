@@ -22,6 +22,7 @@ from streamdiar.turns import Turn, anonymous
 PIECE_SEGMENTS = 8
 ROUNDS = 3
 LEAST_SECONDS = 1.2  # of a speaker, once the whole recording has been heard
+DRIFT_ODDS = 15.0
 PAGE_CAUTION = 8.0  # log odds: a doubtful merge within a page can wait for the other pages
 
 
@@ -57,7 +58,7 @@ def infer(pages: list[Page], model: SpeakerModel, settings: Settings) -> vbhmm.F
     starts = np.cumsum([0, *map(len, pages)])
     evidence = Evidence(np.zeros(starts[-1]), np.zeros((starts[-1], model.evidence_size), np.float32))
     seconds = np.concatenate([page.outline.seconds for page in pages])
-    stay, rivalry, bonds, groups = _first_groups(pages, model, settings)
+    stay, rivalry, groups = _first_groups(pages, model, settings)
 
     def refined(speakers: np.ndarray) -> Evidence:
         """In place: one copy is much of the memory that a long recording needs."""
@@ -72,7 +73,7 @@ def infer(pages: list[Page], model: SpeakerModel, settings: Settings) -> vbhmm.F
     prior = CountPrior(model.opening_cost, settings.new_speaker_seconds, settings.most_speakers, least)
     refined(np.zeros_like(groups))
     groups = cluster(model.voices, evidence.grouped(groups), np.bincount(groups, seconds), prior)[groups]
-    prior = replace(prior, least_seconds=max(LEAST_SECONDS, prior.least_seconds))
+    prior = replace(prior, least_seconds=max(LEAST_SECONDS, prior.least_seconds), drift_odds=DRIFT_ODDS)
     for remaining in reversed(range(ROUNDS)):
         posteriors = one_hot(groups, groups.max() + 1)
         chain = vbhmm.Chain(stay, vbhmm.speaker_prior(seconds @ posteriors), rivalry)
@@ -85,15 +86,16 @@ def infer(pages: list[Page], model: SpeakerModel, settings: Settings) -> vbhmm.F
             fit.posteriors[kept] = posteriors[kept]
             speakers = fit.posteriors.argmax(1)
         if remaining:
-            groups = clustering.agglomerate(model.voices, refined(speakers), seconds, speakers, prior, bonds)
+            # Not the chain's links: they add up with the length of a conversation, until its two sides would merge.
+            groups = clustering.agglomerate(model.voices, refined(speakers), seconds, speakers, prior, -rivalry)
     return fit
 
 
 def _first_groups(
     pages: list[Page], model: SpeakerModel, settings: Settings
-) -> tuple[np.ndarray, sparse.csr_array, sparse.csr_array, np.ndarray]:
-    """The chain's stay and rivalry, its bonds, and groups: each page's short pieces, clustered within it."""
-    stay, rivalries, bonds, groups, count = [], [], [], [], 0
+) -> tuple[np.ndarray, sparse.csr_array, np.ndarray]:
+    """The chain's stay and rivalry, and groups: each page's short pieces, clustered within it."""
+    stay, rivalries, groups, count = [], [], [], 0
     for page in pages:
         observer = Observer(page.segments(), model, settings)
         run_start = np.maximum.accumulate(np.arange(len(page)) * ~observer.continues)
@@ -104,12 +106,6 @@ def _first_groups(
         own = clustering.agglomerate(model.voices, observer.evidence(pieces), page.outline.seconds, pieces, prior, bond)
         stay.append(observer.stay)
         rivalries.append(sparse.csr_array(rivalry))
-        bonds.append(sparse.csr_array(bond))
         groups.append(count + own)
         count += own.max() + 1
-    return (
-        np.concatenate(stay),
-        sparse.block_diag(rivalries, "csr"),
-        sparse.block_diag(bonds, "csr"),
-        np.concatenate(groups),
-    )
+    return (np.concatenate(stay), sparse.block_diag(rivalries, "csr"), np.concatenate(groups))
