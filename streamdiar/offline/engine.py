@@ -23,7 +23,7 @@ PIECE_SEGMENTS = 8
 ROUNDS = 3
 LEAST_SECONDS = 1.2  # of a speaker, once the whole recording has been heard
 DRIFT_ODDS = 15.0
-PAGE_CAUTION = 8.0  # log odds: a doubtful merge within a page can wait for the other pages
+PAGE_CAUTION = 8.0  # log odds: a doubtful merge of pieces waits until their statistics have been pooled
 
 
 def label(blocks: Iterable[np.ndarray], settings: Settings) -> Iterator[Turn]:
@@ -104,6 +104,9 @@ def _first_groups(
         bond = observer.links() - rivalry
         prior = CountPrior(model.opening_cost - PAGE_CAUTION, least=2 * settings.least_speakers - 1)
         own = clustering.agglomerate(model.voices, observer.evidence(pieces), page.outline.seconds, pieces, prior, bond)
+        # Finish the page before others join in: among thousands of scraps, the closest share words and not a voice.
+        prior = replace(prior, opening_cost=model.opening_cost)
+        own = clustering.agglomerate(model.voices, observer.evidence(own), page.outline.seconds, own, prior, -rivalry)
         stay.append(observer.stay)
         rivalries.append(sparse.csr_array(rivalry))
         groups.append(count + own)
