@@ -34,8 +34,14 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 
 
 def test_no_page_has_examples_that_are_not_run():
-    tested = {"python.md", "transcripts.md", "classic-methods.md", "deployment.md"}
+    tested = {"README.md", "python.md", "transcripts.md", "classic-methods.md", "deployment.md"}
     assert {page.name for page in PAGES if examples(page)} <= tested
+
+
+def test_the_readme_example_finds_the_demos_speakers(capsys):
+    shutil.copy(DEMO_AUDIO, "meeting.opus")
+    run_examples("README.md")
+    assert set(re.findall(r"speaker\d+", capsys.readouterr().out)) == {"speaker1", "speaker2", "speaker3"}
 
 
 def test_the_python_examples_run(capsys):
