@@ -6,6 +6,7 @@ import os
 os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", VECLIB_MAXIMUM_THREADS="1")
 
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
@@ -41,3 +42,9 @@ def demo():
     samples = read_audio(DEMO_AUDIO)
     samples.flags.writeable = False
     return samples, read_turns(DEMO_RTTM)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def children_hear_ctrl_c():
+    """A shell's background job ignores SIGINT, and the commands that the tests start would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
