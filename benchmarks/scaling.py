@@ -19,7 +19,7 @@ import soxr
 from rich.console import Console
 
 from benchmarks.common import find_recordings, new_parser, print_header, print_row, run
-from benchmarks.speech import read_samples
+from benchmarks.speech import read_recording, solo_speech
 from streamdiar import Diarization, Diarizer, Turn, Update, diarize
 from streamdiar.audio.sources import Source, open_file
 from streamdiar.cli.timeline import Timeline
@@ -116,10 +116,12 @@ def print_table(jobs: Callable[[Any, Path], Jobs], inputs: dict[float, Any], fol
 
 
 def benchmark(arguments: Namespace) -> None:
-    audio = np.concatenate([read_samples(path) for path in find_recordings(arguments.data, arguments.recordings)])
+    recordings = [read_recording(path) for path in find_recordings(arguments.data, arguments.recordings)]
+    audio = np.concatenate([samples for samples, _ in recordings])
+    speech = np.concatenate([own for recording in recordings for own in solo_speech(*recording).values()])
     with tempfile.TemporaryDirectory() as name:
         (voices := Path(name, "voices")).mkdir()
-        for number, part in enumerate(np.array_split(audio, VOICES)):
+        for number, part in enumerate(np.array_split(speech, VOICES)):
             soundfile.write(voices / f"person {number}.wav", part[: 15 * SAMPLE_RATE], SAMPLE_RATE)
         clips = {seconds: np.resize(audio, round(seconds * SAMPLE_RATE)) for seconds in arguments.seconds}
         print_table(audio_jobs, clips, Path(name))
