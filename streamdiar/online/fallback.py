@@ -74,7 +74,7 @@ class Handover:
     def brief_full_engine(self, cast: Cast, tracker: Tracker, model: SpeakerModel, settings: Settings) -> None:
         """Put the speakers whom BIC met into the speaker memory, under the labels that it gave them."""
         for label, count, moment in zip(cast.labels.tolist(), *cast.totals(cast.labels), strict=True):
-            if label not in self.labels:
+            if label not in self.labels and label < tracker.labels.count:  # one that never went out is still free
                 self._add(label, float(count), moment)
         memory = tracker.memory
         for label in np.unique(self.kept_labels).tolist():
