@@ -22,7 +22,7 @@ from streamdiar import Settings, Turn
 from streamdiar.audio.intake import Intake
 from streamdiar.clock import FRAME_SAMPLES, SAMPLE_RATE
 from streamdiar.frontend.features import Framer, log_bands
-from streamdiar.frontend.pages import offline_timing, read_pages
+from streamdiar.frontend.pages import offline_intake, read_pages
 from streamdiar.frontend.pipeline import FrontEnd
 from streamdiar.inference import vbhmm
 from streamdiar.inference.clustering import one_hot
@@ -64,7 +64,7 @@ def hear_live(samples: np.ndarray, settings: Settings) -> Labeller:
 
 
 def hear_offline(samples: np.ndarray, settings: Settings) -> Labeller:
-    blocks = Intake(SAMPLE_RATE, offline_timing(settings).step * FRAME_SAMPLES).read([samples])
+    blocks = offline_intake(SAMPLE_RATE, settings).read([samples])
     pages = list(read_pages(blocks, *load_models(settings), settings))
     return lambda model, settings: list(label_pages(pages, model, None, settings))
 

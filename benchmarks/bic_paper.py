@@ -15,12 +15,12 @@ import numpy as np
 
 from benchmarks.common import SETS, find_recordings, new_parser, print_header, print_row, run
 from benchmarks.pairs import Conversation, conversations
+from benchmarks.speech import read_turns
 from streamdiar import Diarizer, Settings, StreamdiarError, Turn, Update, diarize, join_turns
 from streamdiar.audio.intake import Intake
 from streamdiar.audio.sources import CHUNK_SECONDS, open_file
-from streamdiar.clock import FRAME_RATE, FRAME_SAMPLES, SAMPLE_RATE
-from streamdiar.formats.rttm import read_rttm
-from streamdiar.frontend.pages import offline_timing
+from streamdiar.clock import FRAME_RATE, SAMPLE_RATE
+from streamdiar.frontend.pages import offline_intake
 from streamdiar.offline import bic
 from streamdiar.scoring import Errors, score
 
@@ -64,7 +64,7 @@ def run_system(talk: Conversation, options: dict[str, Any]) -> tuple[list[Turn],
         given, unknown = (list(diarize(talk.samples, SAMPLE_RATE, speakers=count, **options)) for count in (2, None))
         return given, unknown, np.zeros(0)
     settings = Settings(**options)
-    blocks = Intake(SAMPLE_RATE, offline_timing(settings).step * FRAME_SAMPLES).read([talk.samples])
+    blocks = offline_intake(SAMPLE_RATE, settings).read([talk.samples])
     pieces = list(bic.find_pieces(blocks, settings))
     given, unknown = (join_turns(bic.label_pieces(pieces, Settings(speakers=count, **options))) for count in (2, None))
     return given, unknown, np.array([piece.change / FRAME_RATE for piece in pieces if piece.change is not None])
@@ -121,8 +121,7 @@ def labelled(arguments: Namespace, group: str) -> Iterator[tuple[np.ndarray, lis
         if group == ("two-person calls" if path.stem.startswith(CALLS) else f"other {path.parent.name}"):
             with open_file(path) as source:
                 samples = np.concatenate(list(Intake(source.rate, SAMPLE_RATE).read(source.chunks)))
-            (reference,) = read_rttm(path.with_suffix(".rttm")).values()
-            yield samples, reference
+            yield samples, read_turns(path.with_suffix(".rttm"))
 
 
 def benchmark(arguments: Namespace) -> None:

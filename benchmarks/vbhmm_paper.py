@@ -13,13 +13,11 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.accuracy import read_turns
 from benchmarks.common import find_recordings, new_parser, print_header, print_row, run
+from benchmarks.speech import read_turns, speaking_alone
 from streamdiar import Settings, StreamdiarError, Turn
-from streamdiar.audio.intake import Intake
 from streamdiar.audio.sources import open_file
-from streamdiar.clock import FRAME_RATE, FRAME_SAMPLES
-from streamdiar.frontend.pages import Page, offline_timing, read_pages
+from streamdiar.frontend.pages import Page, offline_intake, read_pages
 from streamdiar.inference.evidence import Evidence
 from streamdiar.inference.vbhmm import forward_backward
 from streamdiar.models import load_models
@@ -76,7 +74,7 @@ class Experiment:
 
     def _hear(self, path: Path) -> list[Page]:
         with open_file(path) as source:
-            intake = Intake(source.rate, offline_timing(self.settings).step * FRAME_SAMPLES)
+            intake = offline_intake(source.rate, self.settings)
             return list(read_pages(intake.read(source.chunks), self.detector, self.model, self.settings))
 
     def _errors(self, trial: Trial) -> dict[str, Errors]:
@@ -122,11 +120,8 @@ def _true_frames(recording: Recording) -> np.ndarray:
     """(segments, speakers): each segment's frames in which that speaker talks alone."""
     position = np.concatenate([page.outline.position for page in recording.pages])
     active = np.concatenate([page.outline.active for page in recording.pages])
-    names = sorted({turn.speaker for turn in recording.reference})
-    talking = np.zeros((len(names), (position.max() + 1) * active.shape[1]), bool)
-    for turn in recording.reference:
-        talking[names.index(turn.speaker), round(turn.start * FRAME_RATE) : round(turn.end * FRAME_RATE)] = True
-    alone = (talking & (talking.sum(0) == 1)).reshape(len(names), -1, active.shape[1])
+    masks = speaking_alone(recording.reference, (position.max() + 1) * active.shape[1])
+    alone = np.array(list(masks.values())).reshape(len(masks), -1, active.shape[1])
     return (alone[:, position] & active).sum(2).T
 
 

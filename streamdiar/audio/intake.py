@@ -89,7 +89,7 @@ class Intake:
     def has_block(self, *, flush: bool) -> bool:
         if flush:
             return self.delivered * self.rate < self.received * SAMPLE_RATE
-        return self._span()[1] <= self.received
+        return self.wanted <= 0
 
     def _span(self) -> tuple[int, int]:
         """The input samples behind the next block."""

@@ -3,6 +3,7 @@
 import argparse
 from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 from streamdiar.cli.messages import say
 from streamdiar.settings import LIVE_METHODS, Mode, Settings
@@ -43,10 +44,14 @@ def add_settings_options(parser: argparse.ArgumentParser, mode: Mode) -> None:
         )
 
 
+def given_settings(arguments: argparse.Namespace) -> dict[str, Any]:
+    """As they were typed: a default that depends on other settings is still None."""
+    return {setting.name: getattr(arguments, setting.name, setting.default) for setting in fields(Settings)}
+
+
 def settings_from(arguments: argparse.Namespace) -> Settings:
     """The checked settings of a command that has `add_settings_options`."""
-    given = {setting.name: getattr(arguments, setting.name, setting.default) for setting in fields(Settings)}
-    settings = Settings.for_mode(arguments.mode, None, given)
+    settings = Settings.for_mode(arguments.mode, None, given_settings(arguments))
     if settings.voices and (folder := Path(settings.voices)).is_dir():
         from streamdiar.speakers.voices import find_clips
 

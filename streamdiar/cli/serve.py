@@ -7,16 +7,14 @@ import re
 import signal
 import ssl
 from argparse import Namespace
-from dataclasses import fields
 
-from streamdiar.cli.engine_options import settings_from
+from streamdiar.cli.engine_options import given_settings, settings_from
 from streamdiar.cli.messages import say
 from streamdiar.errors import StreamdiarError
 from streamdiar.server import limits
 from streamdiar.server.access import Access, is_loopback, read_token
 from streamdiar.server.app import Config, Server
 from streamdiar.server.protocol import PATH, TOKEN_VARIABLE
-from streamdiar.settings import Settings
 
 
 def run(arguments: Namespace) -> int:
@@ -55,7 +53,7 @@ async def _serve(config: Config) -> None:
 
 def _config(arguments: Namespace) -> Config:
     settings_from(arguments)
-    given = {field.name: getattr(arguments, field.name, field.default) for field in fields(Settings)}
+    given = given_settings(arguments)
     workers, streams = arguments.workers, arguments.max_streams
     streams = limits.STREAMS_FOR_EACH_WORKER * workers if streams is None else streams
     for option, value, least, most in (

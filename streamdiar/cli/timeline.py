@@ -15,7 +15,7 @@ from rich.text import Text
 
 from streamdiar.audio.sources import Source
 from streamdiar.cli.messages import printable
-from streamdiar.formats.display import clock
+from streamdiar.formats.display import clock, counted
 from streamdiar.turns import Turn, Update, join_turns
 
 COLOURS = ("deep_sky_blue1", "dark_orange", "green3", "orchid", "gold3", "red1", "dark_cyan", "medium_purple")
@@ -130,7 +130,7 @@ class Timeline:
     def _heading(self, now: float, width: int) -> Text:
         status = Text(f"  {clock(now)}")
         if self.finished:
-            status.append(f"  {len(self._rows)} speaker{'s' * (len(self._rows) != 1)}")
+            status.append(f"  {counted(len(self._rows), 'speaker')}")
             if self._fallback_seconds:
                 status.append(f"  {clock(self._fallback_seconds)} in BIC fallback", "yellow")
         else:

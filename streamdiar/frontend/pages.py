@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from streamdiar.clock import Timing
+from streamdiar.audio.intake import Intake
+from streamdiar.clock import FRAME_SAMPLES, Timing
 from streamdiar.frontend.features import Framer, log_bands
 from streamdiar.frontend.pipeline import Detector, FrontEnd
 from streamdiar.frontend.segments import Encoder, Segments
@@ -38,6 +39,11 @@ def offline_timing(settings: Settings) -> Timing:
     step = STEP_FRAMES // segment * segment
     ahead = ACTIVITY_STEPS * step
     return Timing(segment, step, ahead, (PAGE_STEPS + 1) * step + ahead, ahead)
+
+
+def offline_intake(rate: int, settings: Settings) -> Intake:
+    """Cuts audio into the blocks of one offline step that every offline method takes."""
+    return Intake(rate, offline_timing(settings).step * FRAME_SAMPLES)
 
 
 def read_pages(

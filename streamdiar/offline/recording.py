@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from importlib import import_module
@@ -15,24 +15,18 @@ from numpy.typing import ArrayLike
 from streamdiar.audio.intake import MOST_CHANNELS, Intake
 from streamdiar.audio.sources import Source, open_file, reopen_file
 from streamdiar.blas import one_blas_thread
-from streamdiar.clock import FRAME_RATE, FRAME_SAMPLES
+from streamdiar.clock import FRAME_RATE
 from streamdiar.errors import StreamdiarError
-from streamdiar.frontend.pages import offline_timing
+from streamdiar.frontend.pages import offline_intake
 from streamdiar.models import load_detector, load_models, load_voices
 from streamdiar.result import Diarization
 from streamdiar.settings import Settings
-from streamdiar.turns import Turn, join_turns, merge_channels
+from streamdiar.turns import join_turns, merge_channels
 
 Progress = Callable[[float, float | None], None]
-Method = Callable[[Iterable[np.ndarray], Settings], Iterable[Turn]]
-"""From 16 kHz blocks of one offline step, the last of them padded, to pieces of turns."""
 
-
-def _method_in(module: str) -> Method:
-    return lambda blocks, settings: import_module(f"streamdiar.offline.{module}").label(blocks, settings)
-
-
-METHODS = {"vbhmm": _method_in("engine")} | {name: _method_in(name) for name in ("bic", "distance", "pitch")}
+METHOD_MODULES = {"vbhmm": "engine", "bic": "bic", "distance": "distance", "pitch": "pitch"}
+"""Each has a `label`: from 16 kHz blocks of one offline step, the last of them padded, to pieces of turns."""
 SLIVER_SECONDS = 0.095  # shorter than any word
 ARRAY_CHUNK_SAMPLES = 1 << 18
 
@@ -98,7 +92,7 @@ def diarize_file(
 
 @one_blas_thread()
 def diarize_source(source: Source, settings: Settings, progress: Progress | None = None) -> Diarization:
-    intake = Intake(source.rate, offline_timing(settings).step * FRAME_SAMPLES)
+    intake = offline_intake(source.rate, settings)
 
     def blocks() -> Iterator[np.ndarray]:
         for block in intake.read(source.chunks):
@@ -106,7 +100,8 @@ def diarize_source(source: Source, settings: Settings, progress: Progress | None
             if progress:
                 progress(intake.received / intake.rate, source.seconds)
 
-    pieces = join_turns(METHODS[settings.method](blocks(), settings))
+    method = import_module(f"streamdiar.offline.{METHOD_MODULES[settings.method]}")
+    pieces = join_turns(method.label(blocks(), settings))
     end = intake.received * FRAME_RATE // intake.rate / FRAME_RATE
     turns = tuple(replace(turn, end=min(turn.end, end)) for turn in pieces)
     turns = tuple(turn for turn in turns if turn.duration > SLIVER_SECONDS)

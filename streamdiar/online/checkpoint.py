@@ -24,13 +24,13 @@ from streamdiar.online import soundness
 from streamdiar.online.diarizer import Diarizer
 from streamdiar.online.plain import Mismatch, Omitted, Reader, flatten, layout, require
 from streamdiar.settings import Settings
+from streamdiar.speakers.catalogue import NAMED_MODELS
 
 MAGIC = b"streamdiar"
 VERSION = 1  # raise it when a field changes its meaning; one that is added or removed changes `_layout`
 PREFIX = struct.Struct(f"<{len(MAGIC)}sHII")
 MOST_BYTES = 64 << 20
 MOST_JSON_BYTES = 1 << 20
-NAMED_MODELS = ("builtin", "campplus", "ivector")
 OWN_SETTINGS = ("model", "voices", "activity_model", "threads")  # each machine has its own paths and cores
 OTHER_RELEASE = "the checkpoint was made by another release of streamdiar, whose streams hold other things"
 OMITTED: Omitted = {Heard: ("middle", "half_range")}  # rebuilt from the audio

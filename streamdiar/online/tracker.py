@@ -63,7 +63,8 @@ class Tracker:
         cells, remembered = (segments.voice, segments.position), len(self.memory)
         starts = self.frames - settings.timing.window + segments.position * settings.timing.segment
         frames = starts[:, None] + np.arange(settings.timing.segment)
-        unsettled = (segments.active & (frames >= final_from)).any(1)
+        undecided = segments.active & (frames >= final_from)
+        unsettled = undecided.any(1)
         fit = window.infer(segments, self.speaker[cells], unsettled, self.memory, model, settings)
         posteriors = fit.posteriors[remembered:]
         speakers = choose_speakers(posteriors, segments.position, segments.active)
@@ -79,11 +80,11 @@ class Tracker:
             seconds,
             posteriors.shape[1],
         )
-        in_time = np.where(segments.active & (frames >= final_from), frames, self.frames).min(1).argsort(kind="stable")
+        in_time = np.where(undecided, frames, self.frames).min(1).argsort(kind="stable")
         self.labels.complete(matching, speakers[in_time[unsettled[in_time]]], settings.most_speakers)
         labels, confidence = matching.label_of[speakers], confidences(posteriors, speakers, spoken)
 
-        final = segments.active & (frames >= final_from) & (frames < self.final_frames)
+        final = undecided & (frames < self.final_frames)
         pending = segments.active & (frames >= self.final_frames) & (end is None)
         given = final.any(1)
         self.label[segments.voice[given], segments.position[given]] = labels[given]

@@ -11,6 +11,7 @@ from streamdiar.speakers.network import SpeakerNetwork
 
 WEIGHTS = Path(__file__).parent / "weights"
 SHIPPED = {"builtin": WEIGHTS / "builtin.onnx", "ivector": WEIGHTS / "ivector.npz"}
+NAMED_MODELS = (*SHIPPED, "campplus")
 CAMPPLUS = HubFile(
     "csukuangfj/speaker-embedding-models",
     "3dspeaker_speech_campplus_sv_zh_en_16k-common_advanced.onnx",

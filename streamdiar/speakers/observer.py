@@ -1,5 +1,7 @@
 """A stretch of segments as the VB-HMM sees it: how they are chained, which are rivals, and their evidence."""
 
+from functools import cached_property
+
 import numpy as np
 
 from streamdiar.frontend.segments import Segments
@@ -38,7 +40,7 @@ class Observer:
         if self._settings.context == "refine":
             stretches[1:] |= speakers[1:] != speakers[:-1]
         if self._last is None or not np.array_equal(stretches, self._last[0]):
-            weights = enhancement.refine(self._neighbour_weights(), np.cumsum(stretches))
+            weights = enhancement.refine(self._neighbour_weights, np.cumsum(stretches))
             self._last = stretches, self._model.observe(self.segments.statistics, weights, self.segments.seconds)
         return self._last[1]
 
@@ -56,7 +58,7 @@ class Observer:
     def rivalry(self) -> np.ndarray:
         """(M, M): the cost of giving one speaker to segments that the detector hears as different voices."""
         segments, length = self.segments, self._settings.segment
-        near = self._distance() * length < VOICE_SECONDS
+        near = self._distance * length < VOICE_SECONDS
         same_voice = segments.voice[:, None] == segments.voice
         sounding = segments.active.mean(1) * length
         share = sounding / ((near & same_voice) @ sounding + RIVALRY_SECONDS)
@@ -67,12 +69,14 @@ class Observer:
         links = np.diag(np.log1p(LINK * self.stay[1:] / (1 - self.stay[1:])), 1)
         return links + links.T
 
+    @cached_property
     def _distance(self) -> np.ndarray:
         return np.abs(self.segments.position[:, None] - self.segments.position)
 
+    @cached_property
     def _neighbour_weights(self) -> np.ndarray:
         settings = self._settings
         reach = 0 if settings.context == "none" else settings.reach
         if settings.weights == "triangle":
-            return enhancement.triangle_weights(self._distance(), reach)
-        return enhancement.poisson_weights(self._distance(), reach, settings.change_rate)
+            return enhancement.triangle_weights(self._distance, reach)
+        return enhancement.poisson_weights(self._distance, reach, settings.change_rate)

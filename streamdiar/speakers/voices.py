@@ -6,11 +6,9 @@ from pathlib import Path
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from streamdiar.audio.intake import Intake
 from streamdiar.audio.sources import open_file
-from streamdiar.clock import FRAME_SAMPLES
 from streamdiar.errors import StreamdiarError
-from streamdiar.frontend.pages import offline_timing, read_pages
+from streamdiar.frontend.pages import offline_intake, read_pages
 from streamdiar.frontend.pipeline import Detector
 from streamdiar.inference.evidence import Evidence
 from streamdiar.inference.vbhmm import Fit
@@ -72,7 +70,7 @@ def enrol(clips: tuple[tuple[str, Path], ...], detector: Detector, model: Speake
 
 def _hear(path: Path, detector: Detector, model: SpeakerModel, settings: Settings) -> Evidence:
     with open_file(path) as source:
-        intake = Intake(source.rate, offline_timing(settings).step * FRAME_SAMPLES)
+        intake = offline_intake(source.rate, settings)
         pages = list(read_pages(intake.read(source.chunks), detector, model, settings))
     seconds = sum(page.outline.seconds.sum() for page in pages)
     if seconds < LEAST_CLIP_SECONDS:
