@@ -52,7 +52,7 @@ def hear_live(samples: np.ndarray, settings: Settings) -> Labeller:
     (detector, model), timing, framer, windows = load_models(settings), settings.timing, Framer(), []
     front_end = FrontEnd.start(detector, model, timing)
     for block in Intake(SAMPLE_RATE, timing.step * FRAME_SAMPLES).read([samples]):
-        front_end.advance(block, log_bands(framer.power(block)), detector, model)
+        front_end.advance(block, log_bands(framer.power(block)), detector, model, timing)
         windows.append(front_end.segments(timing.window, model, settings))
 
     def label(model: SpeakerModel, settings: Settings) -> list[Turn]:

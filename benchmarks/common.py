@@ -16,7 +16,7 @@ SETS = ("real", "simulated")
 def new_parser(description: str | None) -> ArgumentParser:
     parser = ArgumentParser(description=description, formatter_class=RawDescriptionHelpFormatter)
     add = parser.add_argument
-    add("data", type=Path, metavar="DATA", help="the folder that holds eval/, models/ and peers/")
+    add("data", type=Path, metavar="DATA", help="the folder that holds eval/, train/, models/ and peers/")
     add("--recordings", nargs="+", default=["*"], metavar="NAME", help="names, patterns or sets, as in real 'far4_*'")
     add("--campplus", type=Path, metavar="FILE", help="what model=campplus runs (default: DATA/models/campplus.onnx)")
     return parser

@@ -1,6 +1,7 @@
 """CPU time of every other feature, on a short and a long input. Ten times the input should take ten times as long.
 
-The audio is the chosen recordings end to end, so a longer input also has more speakers. Models are loaded beforehand.
+The audio is a simulated conversation that nothing was tuned on. The named voices come from the chosen recordings.
+Models are loaded beforehand.
 """
 
 import io
@@ -9,6 +10,7 @@ import time
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,7 @@ from rich.console import Console
 
 from benchmarks.common import find_recordings, new_parser, print_header, print_row, run
 from benchmarks.speech import read_recording, solo_speech
+from benchmarks.untuned import conversation
 from streamdiar import Diarization, Diarizer, Turn, Update, diarize
 from streamdiar.audio.sources import Source, open_file
 from streamdiar.cli.timeline import Timeline
@@ -31,13 +34,13 @@ from streamdiar.scoring import score
 Jobs = Iterator[tuple[str, Callable[[], Any]]]
 WORDS_A_SECOND = 7  # 50,000 in two hours
 VOICES = 50
+SPEAKERS, FEW_AND_MANY = 8, (2, 30)
 
 
-def push(samples: np.ndarray, chunk_seconds: float, rate: int = SAMPLE_RATE, **settings: Any) -> Diarizer:
+def push(samples: np.ndarray, chunk_seconds: float, rate: int = SAMPLE_RATE, **settings: Any) -> None:
     diarizer, size = Diarizer(rate, **settings), round(chunk_seconds * rate)
     for start in range(0, len(samples), size):
         diarizer.push(samples[start : start + size])
-    return diarizer
 
 
 def decode(path: Path) -> int:
@@ -58,19 +61,26 @@ def write_video(path: Path, samples: np.ndarray) -> None:
             container.mux(picture.encode(av.VideoFrame.from_ndarray(np.full((240, 320, 3), second % 256, np.uint8))))
 
 
-def audio_jobs(samples: np.ndarray, folder: Path) -> Jobs:
+def audio_jobs(arguments: Namespace, folder: Path, seconds: float) -> Jobs:
+    samples = conversation(arguments.data, seconds, SPEAKERS)
     stereo = np.repeat(soxr.resample(samples, SAMPLE_RATE, 48_000)[:, None], 2, 1)
     yield "`push`, 10 ms chunks", partial(push, samples, 0.01)
-    yield "`push`, all at once", partial(push, samples, len(samples) / SAMPLE_RATE)
+    diarizer = Diarizer(SAMPLE_RATE)
+    yield "`push`, all at once", partial(diarizer.push, samples)
+    yield "save and restore, once", lambda: Diarizer.restore(diarizer.save())
     yield "`push`, 48 kHz stereo", partial(push, stereo, 0.1, 48_000)
+    for speakers in FEW_AND_MANY:
+        other = conversation(arguments.data, seconds, speakers)
+        yield f"live, {speakers} speakers", partial(push, other, 0.1)
+        yield f"offline, {speakers} speakers", partial(diarize, other, SAMPLE_RATE)
+    yield "live, campplus", partial(push, samples, 0.1, model=arguments.campplus)
+    yield "offline, campplus", partial(diarize, samples, SAMPLE_RATE, model=arguments.campplus)
     yield f"live, {VOICES} named voices", partial(push, samples, 0.1, voices=folder / "voices")
     for name, value in (("activity", "energy"), ("model", "ivector"), ("method", "bic")):
         yield f"live, {value}", partial(push, samples, 0.1, **{name: value})
-    for name, values in (("model", "builtin ivector"), ("method", "bic distance pitch")):
+    for name, values in (("model", "builtin ivector"), ("activity", "energy"), ("method", "bic distance pitch")):
         for value in values.split():
             yield f"offline, {value}", partial(diarize, samples, SAMPLE_RATE, **{name: value})
-    diarizer = push(samples, 1)
-    yield "save and restore, once", lambda: Diarizer.restore(diarizer.save())
     soundfile.write(folder / "audio.mp3", samples, SAMPLE_RATE)
     yield "decode MP3", partial(decode, folder / "audio.mp3")
     write_video(folder / "video.mp4", samples)
@@ -83,7 +93,7 @@ def random_turns(seconds: float, seed: int) -> tuple[Turn, ...]:
     return tuple(Turn(start, start + rng.uniform(0.3, 3), f"speaker{rng.integers(30)}") for start in starts)
 
 
-def text_jobs(seconds: float, _: Path) -> Jobs:
+def text_jobs(seconds: float) -> Jobs:
     from pyannote.metrics.diarization import DiarizationErrorRate
 
     reference, result = (Diarization(random_turns(seconds, seed), seconds) for seed in (0, 1))
@@ -101,15 +111,15 @@ def text_jobs(seconds: float, _: Path) -> Jobs:
     yield "terminal timeline, one frame", partial(Console(file=io.StringIO(), width=120, height=40).print, timeline)
 
 
-def print_table(jobs: Callable[[Any, Path], Jobs], inputs: dict[float, Any], folder: Path) -> None:
-    """The first input is run twice, the first time to load what it needs."""
+def print_table(jobs: Callable[[float], Jobs], lengths: list[float]) -> None:
+    """The shortest input is run twice, the first time to load what it needs."""
     times: dict[str, dict[float, float]] = {}
-    for seconds in (min(inputs), *inputs):
-        for name, job in jobs(inputs[seconds], folder):
+    for seconds in (min(lengths), *lengths):
+        for name, job in jobs(seconds):
             started = time.process_time()
             job()
             times.setdefault(name, {})[seconds] = time.process_time() - started
-    print_header(["CPU seconds", *(f"{seconds:g} s of audio" for seconds in inputs)])
+    print_header(["CPU seconds", *(f"{seconds:g} s of audio" for seconds in lengths)])
     for name, own in times.items():
         print_row([name, *(f"{cpu:.3f}" for cpu in own.values())])
     print()
@@ -117,15 +127,14 @@ def print_table(jobs: Callable[[Any, Path], Jobs], inputs: dict[float, Any], fol
 
 def benchmark(arguments: Namespace) -> None:
     recordings = [read_recording(path) for path in find_recordings(arguments.data, arguments.recordings)]
-    audio = np.concatenate([samples for samples, _ in recordings])
     speech = np.concatenate([own for recording in recordings for own in solo_speech(*recording).values()])
     with tempfile.TemporaryDirectory() as name:
         (voices := Path(name, "voices")).mkdir()
         for number, part in enumerate(np.array_split(speech, VOICES)):
             soundfile.write(voices / f"person {number}.wav", part[: 15 * SAMPLE_RATE], SAMPLE_RATE)
-        clips = {seconds: np.resize(audio, round(seconds * SAMPLE_RATE)) for seconds in arguments.seconds}
-        print_table(audio_jobs, clips, Path(name))
-        print_table(text_jobs, {seconds: seconds for seconds in (10, 720, 7200)}, Path(name))
+        print_table(
+            lambda seconds: chain(audio_jobs(arguments, Path(name), seconds), text_jobs(seconds)), arguments.seconds
+        )
 
 
 def main() -> None:

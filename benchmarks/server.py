@@ -62,6 +62,20 @@ class Heard:
     faults: int = 0
 
 
+@dataclass(frozen=True)
+class Load:
+    streams_a_core: float
+    idle_megabytes: float
+    stream_megabytes: float
+    lags: list[float]  # the median, the 99th percentile, the worst, and the worst in the last quarter
+    fallback_share: float
+    broken: int
+
+    def cells(self) -> list[str]:
+        costs = f"{self.streams_a_core:.1f}", f"{self.idle_megabytes:.0f}", f"{self.stream_megabytes:.1f}"
+        return [*costs, *(f"{1000 * lag:.0f}" for lag in self.lags), f"{self.fallback_share:.0%}", str(self.broken)]
+
+
 @contextmanager
 def serve(*options: object) -> Generator[Server]:
     command = [sys.executable, "-m", "streamdiar", "serve", "--port", "0", "--max-streams", "10000", *map(str, options)]
@@ -123,7 +137,7 @@ async def recording(url: str, audio: bytes, seconds: float, latency: float, seed
         pass
 
 
-async def load(server: Server, audio: bytes, streams: int, arguments: Namespace) -> list[str]:
+async def load(server: Server, audio: bytes, streams: int, arguments: Namespace) -> Load:
     await recording(server.url, audio, 15, arguments.latency)  # the networks' buffers are not any stream's
     heard, idle, cpu = Heard(), server.megabytes(), server.cpu_seconds()
     clients = asyncio.gather(*(live_client(server.url, audio, arguments, seed, heard) for seed in range(streams)))
@@ -132,15 +146,19 @@ async def load(server: Server, audio: bytes, streams: int, arguments: Namespace)
         peak = max(peak, server.megabytes())
         await asyncio.wait([clients], timeout=0.5)
     await clients
-    lags = [*np.percentile(heard.lags, [50, 99, 100]), max(heard.late_lags, default=np.nan)]
-    return [
-        f"{streams * arguments.seconds / (server.cpu_seconds() - cpu):.1f}",
-        f"{idle:.0f}",
-        f"{(peak - idle) / streams:.1f}",
-        *(f"{1000 * lag:.0f}" for lag in lags),
-        f"{heard.in_fallback / len(heard.lags):.0%}",
-        str(heard.faults),
-    ]
+    return Load(
+        streams_a_core=streams * arguments.seconds / (server.cpu_seconds() - cpu),
+        idle_megabytes=idle,
+        stream_megabytes=(peak - idle) / streams,
+        lags=[*np.percentile(heard.lags, [50, 99, 100]), max(heard.late_lags, default=np.nan)],
+        fallback_share=heard.in_fallback / len(heard.lags),
+        broken=heard.faults,
+    )
+
+
+def measure_load(audio: bytes, streams: int, arguments: Namespace) -> Load:
+    with serve("--workers", arguments.workers) as server:
+        return asyncio.run(load(server, audio, streams, arguments))
 
 
 def measure(audio: bytes, arguments: Namespace) -> None:
@@ -154,8 +172,7 @@ def measure(audio: bytes, arguments: Namespace) -> None:
     print_header(["Load", "Streams", "Streams a core", "Idle MB", "MB a stream", *lags, "In fallback", "Broken"])
     for share in arguments.loads:
         streams = max(1, round(share * capacity))
-        with serve("--workers", arguments.workers) as server:
-            print_row([f"{share:.0%}", str(streams), *asyncio.run(load(server, audio, streams, arguments))])
+        print_row([f"{share:.0%}", str(streams), *measure_load(audio, streams, arguments).cells()])
 
 
 async def visit(url: str, audio: bytes, habit: str, chance: random.Random) -> None:
@@ -204,7 +221,7 @@ async def soak(server: Server, audio: bytes, arguments: Namespace) -> None:
     print(f"\n{', '.join(f'{number} {habit}' for habit, number in visits.items())}")
 
 
-def main() -> None:
+def new_parser() -> ArgumentParser:
     parser = ArgumentParser(description=__doc__, formatter_class=RawDescriptionHelpFormatter)
     add = parser.add_argument
     add("audio", type=Path, metavar="AUDIO", help="a recording of a conversation")
@@ -214,7 +231,11 @@ def main() -> None:
     add("--loads", type=float, nargs="+", default=[0.4, 0.7, 2], help="shares of the capacity (default: 0.4 0.7 2)")
     add("--soak", type=float, metavar="MINUTES", help="look for leaks for so long")
     add("--clients", type=int, default=16, help="at once, in a soak (default: 16)")
-    arguments = parser.parse_args()
+    return parser
+
+
+def main() -> None:
+    arguments = new_parser().parse_args()
     try:
         audio = read_pcm(arguments.audio)
         if arguments.soak:

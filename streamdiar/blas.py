@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 import scipy.linalg  # noqa: F401  # SciPy has a BLAS of its own, which must be loaded to be found
 from threadpoolctl import ThreadpoolController
 
-_libraries = ThreadpoolController().select(user_api="blas")
+_libraries = ThreadpoolController().select(user_api="blas").lib_controllers
 _lock = threading.Lock()
 _limit = ExitStack()
 _users = 0
@@ -19,7 +19,10 @@ def one_blas_thread() -> Generator[None]:
     global _users
     with _lock:
         if not _users:
-            _limit.enter_context(_libraries.limit(limits=1))
+            for library in _libraries:  # threadpoolctl's own `limit` describes each library first, at 0.1 ms a step
+                if (threads := library.num_threads) != 1:
+                    library.set_num_threads(1)
+                    _limit.callback(library.set_num_threads, threads)
         _users += 1
     try:
         yield

@@ -17,3 +17,4 @@ class Timing:
     ahead: int  # the end of the window, which a step leaves pending
     window: int
     activity_window: int  # what the neural detector hears at once
+    activity_period: int  # the most between two such windows; in between, it goes on from the last one

@@ -1,6 +1,7 @@
 """Where networks come from, and how they are run."""
 
 import hashlib
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -66,6 +67,8 @@ def read_network(path: Path) -> onnx.ModelProto:
 
 
 def start_session(network: onnx.ModelProto, threads: int) -> "InferenceSession":
+    # Its official builds report to Microsoft unless they are told otherwise before they load.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime  # here, so that BIC, which needs no network, starts without it
 
     options = onnxruntime.SessionOptions()

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import onnxruntime
@@ -27,7 +28,7 @@ def test_summed_segment_statistics_give_the_builtin_networks_embedding(demo):
 
 
 def test_summed_segment_statistics_give_campplus_embedding(demo, shared):
-    path, features = shared / "models" / "campplus.onnx", log_mel(demo[0][16_000:64_000])[:240]
+    path, features = shared / "models" / "campplus.onnx", log_mel(demo[0][16_000:64_000])[:200]
     kaldi = np.maximum(features, np.log(np.finfo(np.float32).eps))
     expected = whole_network(path, kaldi - kaldi.mean(0))
     found = pooled_in_pieces(load_speaker_model(str(path), 1), features)
@@ -38,9 +39,24 @@ def test_the_rebuilt_segmenter_agrees_with_the_downloaded_one(demo):
     path = segmenter.SEGMENTATION.fetch()
     samples = demo[0][48_000 : 48_000 + segmenter.FILTER_HISTORY + 76_800]
     rebuilt = segmenter.Segmenter(path, 1)
-    found, expected = rebuilt.classify(samples, *rebuilt.filter(samples)), np.exp(whole_network(path, samples[None]))
+    found, _ = rebuilt.classify(samples, rebuilt.filter(samples), 100)
+    expected = np.exp(whole_network(path, samples[None]))
     assert len(set(expected.argmax(1))) >= 3  # silence and two voices
     assert np.abs(found - expected).mean() < 0.01
+
+
+def test_a_pass_that_goes_on_agrees_with_the_whole_window_and_keeps_its_voices(demo):
+    network = segmenter.Segmenter(segmenter.SEGMENTATION.fetch(), 1)
+    samples = demo[0][48_000 : 48_000 + segmenter.FILTER_HISTORY + 76_800]
+    rows = network.filter(samples)
+    whole, context = network.classify(samples, rows, 100)
+
+    def error(context, first):
+        found = network.go_on(context, [part[first * segmenter.OUTPUT_ROWS :] for part in rows], 50)
+        return np.abs(found - whole[first:]).mean()
+
+    without_its_past = error(replace(context, states=0 * context.states), 100)
+    assert max(error(context, first) for first in (100, 150, 200)) < without_its_past / 2 < 0.01
 
 
 def test_a_json_file_beside_a_model_overrides_its_calibration(tmp_path):

@@ -64,8 +64,9 @@ class Intake:
             held_from = self.received - len(audio)
             start, end = self._span()
             block = self._mix(audio[max(0, start - held_from) : end - held_from])
-            lead = max(0, held_from - start)
-            block = np.pad(block, (lead, end - start - lead - len(block)))
+            if missing := end - start - len(block):
+                lead = max(0, held_from - start)
+                block = np.pad(block, (lead, missing - lead))
             if self.rate != SAMPLE_RATE:
                 block = soxr.resample(block, self.rate, SAMPLE_RATE)
             self.delivered += self.block_samples

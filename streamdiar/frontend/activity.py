@@ -14,13 +14,16 @@ import numpy as np
 from streamdiar.audio.ring import Ring
 from streamdiar.clock import FRAME_SAMPLES, Timing
 from streamdiar.frontend import segmenter
-from streamdiar.frontend.segmenter import Segmenter
+from streamdiar.frontend.segmenter import Context, Segmenter
+from streamdiar.frontend.segmenter_graph import FILTERS
 
 VOICES = 3
 SPEECH, OVERLAP, WEIGHT = range(VOICES, VOICES + 3)  # the columns after the voices'
 VOTE_COLUMNS = WEIGHT + 1
 
 TAPER_FRAMES = 100  # the newest frames of a window have heard little of what follows, so their votes count less
+REHEARD_FRAMES = 48  # so a pass that goes on hears them again
+LEVEL_TOLERANCE = 0.2  # nats: when the window's level has moved further, the context's normalisation no longer fits
 
 _CLASS_VOTES = np.array(
     [
@@ -40,15 +43,22 @@ _ORDERS = np.array(list(permutations(range(VOICES))))
 
 @dataclass
 class Heard:
-    """The audio in the detector's window, and its filtered rows."""
+    """The audio in the detector's window, its filtered rows, and where the next pass may go on from."""
 
     audio: Ring
     middle: Ring
     half_range: Ring
+    context: Context
+    order: np.ndarray  # of the context's voices among the votes'
+    rows_after_context: int = 0
+    frames_to_restart: int = 0
 
 
 class NeuralActivity:
-    """segmentation-3.0 on a sliding window. Every window votes on all of its frames."""
+    """segmentation-3.0 on a sliding window. Between whole windows, it hears only the newest audio, and goes on.
+
+    Going on for ever would keep the first window's normalisation, and its three voices, for the whole stream.
+    """
 
     def __init__(self, network: Segmenter) -> None:
         self._network = network
@@ -56,18 +66,35 @@ class NeuralActivity:
     def start(self, timing: Timing) -> Heard:
         # Whole steps of audio, so that `refilter` can repeat each step's arithmetic exactly.
         samples = math.ceil(timing.activity_window / timing.step) * timing.step * FRAME_SAMPLES
-        rows = timing.activity_window * FRAME_SAMPLES // segmenter.ROW_SAMPLES
-        filtered = (Ring.of_shape(rows, segmenter.FILTERS) for _ in range(2))
-        return Heard(Ring.of_shape(samples + segmenter.FILTER_HISTORY), *filtered)
+        middle, half_range = (Ring.of_shape(_rows(timing.activity_window), FILTERS) for _ in range(2))
+        audio = Ring.of_shape(samples + segmenter.FILTER_HISTORY)
+        return Heard(audio, middle, half_range, Context.blank(), np.arange(VOICES))
 
-    def vote(self, state: Heard, block: np.ndarray, features: np.ndarray, votes: Ring) -> None:
+    def vote(self, state: Heard, block: np.ndarray, features: np.ndarray, votes: Ring, timing: Timing) -> None:
         """Add this step's votes. `votes` already ends with the block's frames."""
         state.audio.append(block)
         self._filter(state, state.audio.last(segmenter.FILTER_HISTORY + len(block)))
-        rows = len(state.middle.rows)
-        samples = state.audio.last(rows * segmenter.ROW_SAMPLES)
-        classes = self._network.classify(samples, state.middle.last(rows), state.half_range.last(rows))
-        add_votes(classes, len(samples) // FRAME_SAMPLES, votes)
+        samples = state.audio.last(timing.activity_window * FRAME_SAMPLES)
+        level_change = abs(math.log(segmenter.level(samples) / state.context.level))
+        restart = state.frames_to_restart <= 0 or level_change > LEVEL_TOLERANCE
+        frames = timing.activity_window if restart else timing.step + REHEARD_FRAMES
+        count = _rows(frames) if restart else state.rows_after_context + _rows(timing.step)
+        rows = [state.middle.last(count), state.half_range.last(count)]
+        passed = (count - _rows(REHEARD_FRAMES)) // segmenter.OUTPUT_ROWS
+        if restart:
+            classes, state.context = self._network.classify(samples, rows, passed)
+            state.frames_to_restart = timing.activity_period
+        else:
+            classes = self._network.go_on(state.context, rows, passed)
+        state.rows_after_context = count - passed * segmenter.OUTPUT_ROWS
+        state.frames_to_restart -= timing.step
+
+        nearest_output, weights = _frames_of_pass(frames, count)
+        new, earlier = (classes @ _CLASS_VOTES).take(nearest_output, 0, mode="clip") * weights, votes.last(frames)
+        if restart:
+            state.order = _matching_order(earlier, new)
+        new[:, :VOICES] = new[:, state.order]
+        votes.rewrite_last(earlier + new)
 
     def refilter(self, state: Heard, timing: Timing) -> None:
         """Rebuild the filtered rows from the audio: they are five times its size, and not worth saving."""
@@ -81,21 +108,17 @@ class NeuralActivity:
         state.half_range.append(half_range)
 
 
-def add_votes(classes: np.ndarray, frames: int, votes: Ring) -> None:
-    """Add the network's (outputs, 7) probabilities for a window of `frames` to the end of `votes`."""
-    nearest_output, weights = _frames_of_window(frames)
-    new = (classes @ _CLASS_VOTES).take(nearest_output, 0, mode="clip") * weights
-    earlier = votes.last(frames)
-    new[:, :VOICES] = new[:, _matching_order(earlier, new)]
-    votes.rewrite_last(earlier + new)
+def _rows(frames: int) -> int:
+    return frames * FRAME_SAMPLES // segmenter.ROW_SAMPLES
 
 
 @cache
-def _frames_of_window(frames: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each frame's nearest output of the network, and the weight of its vote."""
-    centres = segmenter.FILTER_HISTORY + (np.arange(frames) + 0.5) * FRAME_SAMPLES
-    nearest = np.rint((centres - segmenter.OUTPUT_FIELD / 2) / segmenter.OUTPUT_SAMPLES).astype(int)
-    return nearest, np.minimum(np.arange(frames, 0, -1, dtype=np.float32) / TAPER_FRAMES, 1)[:, None]
+def _frames_of_pass(frames: int, rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each of the last `frames` of a pass over `rows`: the network's nearest output, and the weight of its vote."""
+    frames_to_end = np.arange(frames, 0, -1, dtype=np.float32)
+    centres = segmenter.FILTER_HISTORY + rows * segmenter.ROW_SAMPLES - (frames_to_end - 0.5) * FRAME_SAMPLES
+    nearest = np.rint((centres - segmenter.OUTPUT_FIELD / 2) / (segmenter.OUTPUT_ROWS * segmenter.ROW_SAMPLES))
+    return nearest.astype(int), np.minimum(frames_to_end / TAPER_FRAMES, 1)[:, None]
 
 
 def probabilities(votes: np.ndarray) -> np.ndarray:

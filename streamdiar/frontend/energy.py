@@ -34,7 +34,7 @@ class EnergyActivity:
         bands = np.exp(features[:, FIRST_BAND : FIRST_BAND + SUB_BANDS * BANDS_EACH])
         state.append(bands @ _SUB_BAND_SUMS)
 
-    def vote(self, state: Ring, block: np.ndarray, features: np.ndarray, votes: Ring) -> None:
+    def vote(self, state: Ring, block: np.ndarray, features: np.ndarray, votes: Ring, timing: Timing) -> None:
         self.hear(state, features)
         history = state.last(min(state.end, HISTORY_FRAMES))
         above_floor = history[-len(features) - 2 * SMOOTHING_FRAMES :] / _noise_floor(history) + 1

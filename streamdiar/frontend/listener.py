@@ -31,10 +31,12 @@ class Listener:
         votes = Ring.of_shape(max(unsettled + _pause_frames(settings), timing.activity_window), VOTE_COLUMNS)
         return cls(votes, Ring.of_shape(unsettled, size), detector.start(timing))
 
-    def advance(self, block: np.ndarray, features: np.ndarray, rows: np.ndarray, detector: Detector) -> None:
+    def advance(
+        self, block: np.ndarray, features: np.ndarray, rows: np.ndarray, detector: Detector, timing: Timing
+    ) -> None:
         self.rows.append(rows)
         self.votes.extend(len(features))
-        detector.vote(self.detector_state, block, features, self.votes)
+        detector.vote(self.detector_state, block, features, self.votes, timing)
 
     def speech(self, frames: int, settings: Settings) -> np.ndarray:
         """Booleans for the last `frames`."""
@@ -58,7 +60,7 @@ def read_speech(
     for block in blocks:
         power = framer.power(block)
         features = log_bands(power)
-        listener.advance(block, features, describe(block, power, features), detector)
+        listener.advance(block, features, describe(block, power, features), detector, timing)
         yield settle(timing.step + timing.ahead, timing.step)
     yield settle(timing.ahead, timing.ahead)
 

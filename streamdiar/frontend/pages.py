@@ -38,7 +38,7 @@ def offline_timing(settings: Settings) -> Timing:
     segment = settings.timing.segment
     step = STEP_FRAMES // segment * segment
     ahead = ACTIVITY_STEPS * step
-    return Timing(segment, step, ahead, (PAGE_STEPS + 1) * step + ahead, ahead)
+    return Timing(segment, step, ahead, (PAGE_STEPS + 1) * step + ahead, ahead, step)
 
 
 def offline_intake(rate: int, settings: Settings) -> Intake:
@@ -63,7 +63,7 @@ def read_pages(
             yield Page(segments.rows(own))
 
     for block in blocks:
-        front_end.advance(block, log_bands(framer.power(block)), detector, encoder)
+        front_end.advance(block, log_bands(framer.power(block)), detector, encoder, timing)
         if (settled := front_end.votes.end - timing.ahead) - done == PAGE_STEPS * timing.step:
             yield from cut(settled)
             done = settled

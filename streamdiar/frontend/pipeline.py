@@ -33,11 +33,13 @@ class FrontEnd:
             detector_state=detector.start(timing),
         )
 
-    def advance(self, block: np.ndarray, features: np.ndarray, detector: Detector, encoder: Encoder) -> None:
+    def advance(
+        self, block: np.ndarray, features: np.ndarray, detector: Detector, encoder: Encoder, timing: Timing
+    ) -> None:
         """Hear one step of audio, given its log mel features."""
         self.features.append(features)
         self.votes.extend(len(features))
-        detector.vote(self.detector_state, block, features, self.votes)
+        detector.vote(self.detector_state, block, features, self.votes, timing)
 
         # The last step's newest outputs had not heard what came next: compute them again, with context on both sides.
         context = encoder.context_frames

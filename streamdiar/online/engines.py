@@ -45,7 +45,8 @@ class BicEngine:
         return self.tracker.step(self.listener, anonymous, settings, step.end)
 
     def hear(self, step: Step, features: np.ndarray, detector: Detector, settings: Settings) -> None:
-        self.listener.advance(step.block, features, self.cepstra.of(step.power, features, settings.cepstra), detector)
+        rows = self.cepstra.of(step.power, features, settings.cepstra)
+        self.listener.advance(step.block, features, rows, detector, settings.timing)
 
 
 @dataclass
@@ -78,7 +79,7 @@ class FullEngine:
             if switching:
                 self.handover.brief_full_engine(bic.tracker.cast, self.tracker, model, settings)
         else:
-            self.front_end.advance(step.block, features, detector, model)
+            self.front_end.advance(step.block, features, detector, model, settings.timing)
             segments = self.front_end.segments(settings.timing.window, model, settings)
             update = self.tracker.step(segments, model, voices, settings, step.end, flush=switching)
             # BIC's cepstra and noise floor are kept up to date, so that it can take over at any step.

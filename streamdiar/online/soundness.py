@@ -7,8 +7,9 @@ import numpy as np
 from streamdiar.audio.intake import LARGEST_SAMPLE, LEAD_SAMPLES, MOST_CHANNELS, Intake
 from streamdiar.audio.ring import Ring
 from streamdiar.clock import FRAME_SAMPLES, SAMPLE_RATE
-from streamdiar.frontend.activity import VOICES
+from streamdiar.frontend.activity import VOICES, Heard
 from streamdiar.frontend.listener import Listener
+from streamdiar.frontend.segmenter import QUIETEST_LEVEL
 from streamdiar.inference import bic
 from streamdiar.inference.changes import Cutter
 from streamdiar.inference.evidence import Evidence
@@ -61,6 +62,14 @@ def _(intake: Intake, settings: Settings) -> None:
 @check.register
 def _(ring: Ring, settings: Settings) -> None:
     require(ring.end >= 0, "ends before the stream began")
+
+
+@check.register
+def _(heard: Heard, settings: Settings) -> None:
+    require(heard.context.level >= QUIETEST_LEVEL, "has an impossible level")
+    require(sorted(heard.order) == list(range(VOICES)), "has an impossible voice")
+    _require_within([heard.frames_to_restart], -settings.timing.step, settings.timing.activity_period, "clock")
+    _require_within([heard.rows_after_context], 0, len(heard.middle.rows), "position")
 
 
 @check.register

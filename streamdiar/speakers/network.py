@@ -33,7 +33,10 @@ class SpeakerNetwork:
             raise StreamdiarError(f"{path} is not a speaker network that streamdiar can use: {cause}") from error
 
     def frame_outputs(self, features: np.ndarray) -> np.ndarray:
-        return self._run(features)[0]
+        if self.voices.subtract_mean:
+            features = np.maximum(features, float(np.log(KALDI_POWER_FLOOR / self.voices.sample_scale**2)))
+            features = features - features.mean(0)
+        return _time_first(self._trunk.run(None, {self._input: features[None]})[0])
 
     def statistics(self, outputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Count, sum and sum of squares."""
@@ -50,19 +53,15 @@ class SpeakerNetwork:
         np.sqrt(np.maximum(square - mean**2, self.voices.variance_floor), out=square)
         return moments @ self._head + self._bias
 
-    def _run(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        if self.voices.subtract_mean:
-            features = np.maximum(features, float(np.log(KALDI_POWER_FLOOR / self.voices.sample_scale**2)))
-            features = features - features.mean(0)
-        outputs, embedding = self._session.run(None, {self._input: features[None]})
-        return outputs.reshape(-1, outputs.shape[-1]).T, embedding.ravel()
-
     def _cut(self, network: onnx.ModelProto, threads: int) -> None:
+        _treat_blocks_as_one_segment(network)
         trunk_output, pooled = _find_pooling(network)
         self._input, output = network.graph.input[0].name, network.graph.output[0].name
-        self._session = start_session(subgraph(network, [self._input], [trunk_output, output]), threads)
-        probe = np.random.default_rng(0).standard_normal((PROBE_FRAMES, BANDS), np.float32)
-        outputs, expected = self._run(probe)
+        self._trunk = start_session(subgraph(network, [self._input], [trunk_output]), threads)
+        probe = np.random.default_rng(0).standard_normal((1, PROBE_FRAMES, BANDS), np.float32)
+        [frames] = self._trunk.run(None, {self._input: probe})
+        rest = start_session(subgraph(network, [trunk_output], [output]), threads)
+        expected, outputs = rest.run(None, {trunk_output: frames})[0].ravel(), _time_first(frames)
         self.stride, self.channels = round(PROBE_FRAMES / len(outputs)), outputs.shape[1]
         self.evidence_size = len(expected)
         self.context_frames = round(self.voices.context_seconds * FRAME_RATE / self.stride) * self.stride
@@ -75,6 +74,22 @@ class SpeakerNetwork:
         found = self.embed(self.statistics(outputs[None], np.ones((1, len(outputs)), np.float32)))[0]
         if not np.linalg.norm(found - expected) <= PROBE_TOLERANCE * np.linalg.norm(expected):
             raise ValueError("its output is not linear in the mean and standard deviation of its frames")
+
+
+def _time_first(frames: np.ndarray) -> np.ndarray:
+    return frames.reshape(-1, frames.shape[-1]).T
+
+
+def _treat_blocks_as_one_segment(network: onnx.ModelProto) -> None:
+    """Each layer of CAM++ adds the mean of its input to the mean of each 2 s of it. A live block is shorter than that.
+
+    So the two are the same, and the layer's mask need be computed only once for a block, not for each frame.
+    """
+    pooled = {node.input[0] for node in network.graph.node if node.op_type == "AveragePool"}
+    means = {node.output[0] for node in network.graph.node if node.op_type == "ReduceMean" and node.input[0] in pooled}
+    for node in network.graph.node:
+        if node.op_type == "Add" and node.input[0] in means:
+            node.input[1] = node.input[0]
 
 
 def _find_pooling(network: onnx.ModelProto) -> tuple[str, str]:
