@@ -20,7 +20,7 @@ _speaker_model = lru_cache(MODELS_KEPT)(load_speaker_model)
 
 @lru_cache(MODELS_KEPT)
 def _neural_activity(path: str | None, threads: int) -> NeuralActivity:
-    return NeuralActivity(Segmenter(SEGMENTATION.fetch() if path is None else Path(path), threads))
+    return NeuralActivity(Segmenter(SEGMENTATION if path is None else Path(path), threads))
 
 
 def load_detector(settings: Settings) -> Detector:

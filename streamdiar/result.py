@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from streamdiar.errors import StreamdiarError
+from streamdiar.files import refuse_inputs, write_atomically
 from streamdiar.formats import catalogue
-from streamdiar.formats.files import refuse_inputs, write_atomically
 from streamdiar.turns import Stretch, Turn, Update, stretches
 
 if TYPE_CHECKING:

@@ -127,8 +127,9 @@ def test_campplus_given_by_path_tells_two_people_apart(voices, stand_in):
     assert_one_change_near_20_s(live_turns(scene(voices, (0, 20), (1, 20)), model=stand_in))
 
 
-def campplus_from_mock_hub(samples, download, checksum):
+def campplus_from_mock_hub(samples, download, checksum, cache):
     with (
+        mock.patch("huggingface_hub.cached_assets_path", return_value=cache),
         mock.patch("socket.socket.connect", side_effect=AssertionError("a call to the hub is not mocked")),
         mock.patch("huggingface_hub.get_hf_file_metadata"),
         mock.patch("huggingface_hub.try_to_load_from_cache", return_value=None),
@@ -138,9 +139,9 @@ def campplus_from_mock_hub(samples, download, checksum):
         return live_turns(samples, model="campplus", activity="energy"), hub.call_args.kwargs["revision"]
 
 
-def test_campplus_by_name_is_downloaded_at_its_pinned_revision_and_used(demo, stand_in):
+def test_campplus_by_name_is_downloaded_at_its_pinned_revision_and_used(demo, stand_in, tmp_path):
     samples, checksum = cut(demo[0], 0, 12), hashlib.sha256(stand_in.read_bytes()).hexdigest()
-    turns, revision = in_new_process(campplus_from_mock_hub, samples, stand_in, checksum)
+    turns, revision = in_new_process(campplus_from_mock_hub, samples, stand_in, checksum, tmp_path)
     assert revision == "0743f301363dec56491a490f6d6cbc9d67f9a3bf"
     assert turns == live_turns(samples, model=stand_in, activity="energy")
     assert len(labels(turns)) == 2

@@ -16,8 +16,7 @@ from helpers import RATE
 from media import encode
 from pyannote.database.util import load_rttm
 
-from streamdiar import Alias, Diarization, StreamdiarError, Turn, Update
-from streamdiar.formats import files
+from streamdiar import Alias, Diarization, StreamdiarError, Turn, Update, files
 from streamdiar.speakers.clips import MOST_SECONDS, ClipCollector, save_clip
 
 TURNS = Turn(0.5, 4.25, "Ana María", 0.9), Turn(3.5, 6, "speaker1"), Turn(3725.125, 3726, "Ana María")

@@ -6,8 +6,8 @@ from helpers import ROOT
 
 LAYERS = [
     {"blas", "clock", "errors", "turns"},
-    {"runtime", "scoring", "settings"},
-    {"audio"},
+    {"files", "scoring", "settings"},
+    {"audio", "networks"},
     {"frontend"},
     {"inference"},
     {"speakers"},

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Self
 
 from streamdiar.cli.messages import printable, say
 from streamdiar.errors import StreamdiarError
+from streamdiar.files import make_writable_folder, refuse_inputs, write_atomically
 from streamdiar.formats.catalogue import SUFFIXES, check_installed
-from streamdiar.formats.files import make_writable_folder, refuse_inputs, write_atomically
 from streamdiar.formats.records import JsonLinesWriter
 from streamdiar.formats.rttm import RttmWriter
 from streamdiar.formats.transcript import holds_words

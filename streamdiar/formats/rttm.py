@@ -8,7 +8,7 @@ from typing import BinaryIO
 from unicodedata import normalize
 
 from streamdiar.errors import StreamdiarError
-from streamdiar.formats.files import LATEST_SECONDS, read_text
+from streamdiar.files import LATEST_SECONDS, read_text
 from streamdiar.turns import Turn, Update, join_turns
 
 LONGEST_HELD_SECONDS = 4.0

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from streamdiar.errors import StreamdiarError
+from streamdiar.files import LATEST_SECONDS, read_text, refuse_inputs, write_atomically
 from streamdiar.formats import subtitles
 from streamdiar.formats.attribution import (
     SENTENCE_ENDS,
@@ -23,7 +24,6 @@ from streamdiar.formats.attribution import (
 )
 from streamdiar.formats.catalogue import TRANSCRIPT_SUFFIXES, format_of
 from streamdiar.formats.display import clock, one_line
-from streamdiar.formats.files import LATEST_SECONDS, read_text, refuse_inputs, write_atomically
 from streamdiar.formats.records import json_bytes
 from streamdiar.formats.subtitles import Cue, Layout
 from streamdiar.result import Diarization

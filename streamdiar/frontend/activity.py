@@ -15,7 +15,7 @@ from streamdiar.audio.ring import Ring
 from streamdiar.clock import FRAME_SAMPLES, Timing
 from streamdiar.frontend import segmenter
 from streamdiar.frontend.segmenter import Context, Segmenter
-from streamdiar.frontend.segmenter_graph import FILTERS
+from streamdiar.networks.segmenter_layout import FILTERS
 
 VOICES = 3
 SPEECH, OVERLAP, WEIGHT = range(VOICES, VOICES + 3)  # the columns after the voices'

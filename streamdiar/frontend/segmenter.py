@@ -12,10 +12,11 @@ from typing import Self
 
 import numpy as np
 
-from streamdiar.errors import StreamdiarError
-from streamdiar.frontend import segmenter_graph as graph
-from streamdiar.frontend.segmenter_graph import FILTER_STRIDE, FILTERS
-from streamdiar.runtime import HubFile, read_network, start_session, subgraph
+from streamdiar.networks import segmenter_layout as layout
+from streamdiar.networks.cache import Parts, cached_parts
+from streamdiar.networks.hub import HubFile
+from streamdiar.networks.segmenter_layout import FILTER_STRIDE, FILTERS
+from streamdiar.networks.sessions import start_session
 
 SEGMENTATION = HubFile(
     "onnx-community/pyannote-segmentation-3.0",
@@ -31,8 +32,6 @@ OUTPUT_ROWS = 9
 OUTPUT_FIELD = 991  # samples
 QUIETEST_LEVEL = 3e-5  # about the last bit of 16-bit audio: anything fainter is not amplified further
 
-_ROWS_IN = ["middle", "half_range", "offset", "gain"]
-
 
 @dataclass
 class Context:
@@ -45,26 +44,16 @@ class Context:
 
     @classmethod
     def blank(cls) -> Self:
-        shapes = FILTERS, (len(graph.SCALINGS), FILTERS), (len(graph.STATES), 1, 1, graph.HIDDEN)
+        shapes = FILTERS, (len(layout.SCALINGS), FILTERS), (len(layout.STATES), 1, 1, layout.HIDDEN)
         return cls(QUIETEST_LEVEL, *(np.zeros(shape, np.float32) for shape in shapes))
 
 
 class Segmenter:
-    def __init__(self, path: Path, threads: int) -> None:
-        original = read_network(path)
-        try:
-            rewrite = graph.Rewrite(original)
-        except (ValueError, KeyError) as error:
-            raise StreamdiarError(f"{path} is not the ONNX export of segmentation-3.0") from error
-        self._scale, self._shift, self._filter_sums = rewrite.sample_scale, rewrite.sample_shift, rewrite.filter_sums
+    def __init__(self, source: HubFile | Path, threads: int) -> None:
+        parts = cached_parts("segmenter", source, _derive)
+        (self._scale, self._shift), self._filter_sums = parts["sample_scaling"].tolist(), parts["filter_sums"]
         self._filters, self._whole, self._continued, self._recurrent = (
-            start_session(subgraph(rewrite.network, inputs, outputs), threads)
-            for inputs, outputs in (
-                (["samples"], ["middle_out", "half_range_out"]),
-                (_ROWS_IN, ["features", *graph.SCALINGS]),
-                ([*_ROWS_IN, *graph.SCALINGS], ["features"]),
-                (["features", "lengths", *graph.STATES], ["classes", *graph.NEXT_STATES]),
-            )
+            start_session(parts[name], threads) for name in ("filters", "whole", "continued", "recurrent")
         )
 
     def filter(self, samples: np.ndarray) -> list[np.ndarray]:
@@ -87,19 +76,25 @@ class Segmenter:
     def go_on(self, context: Context, rows: list[np.ndarray], passed: int) -> np.ndarray:
         """The same for the rows after a context, which moves on by `passed` outputs. The voices keep their order."""
         inputs = self._rows_in(rows, context)
-        for index, name in enumerate(graph.SCALINGS):
-            inputs[name] = context.scalings[index, None, : graph.NORM_CHANNELS[index // 2], None]
+        for index, name in enumerate(layout.SCALINGS):
+            inputs[name] = context.scalings[index, None, : layout.NORM_CHANNELS[index // 2], None]
         return self._recur(self._continued.run(None, inputs)[0], context, passed)
 
     def _rows_in(self, rows: list[np.ndarray], context: Context) -> dict[str, np.ndarray]:
         gain = np.array(self._scale / context.level, np.float32)
-        return dict(zip(_ROWS_IN, (rows[0][None], rows[1][None], context.offset, gain), strict=True))
+        return dict(zip(layout.ROWS, (rows[0][None], rows[1][None], context.offset, gain), strict=True))
 
     def _recur(self, features: np.ndarray, context: Context, passed: int) -> np.ndarray:
         inputs = {"features": features, "lengths": np.array([passed, len(features) - passed], np.float32)}
-        classes, *states = self._recurrent.run(None, inputs | dict(zip(graph.STATES, context.states, strict=True)))
+        classes, *states = self._recurrent.run(None, inputs | dict(zip(layout.STATES, context.states, strict=True)))
         context.states = np.array(states)
         return classes
+
+
+def _derive(path: Path) -> Parts:
+    from streamdiar.networks.segmenter_graph import derive
+
+    return derive(path)
 
 
 def level(samples: np.ndarray) -> float:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from streamdiar.errors import StreamdiarError
-from streamdiar.runtime import HubFile
+from streamdiar.networks.hub import HubFile
 from streamdiar.speakers.calibration import read_calibration
 from streamdiar.speakers.ivector_file import read_ivector_model
 from streamdiar.speakers.model import SpeakerModel
@@ -24,7 +24,7 @@ CAMPPLUS = HubFile(
 def load_speaker_model(model: str, threads: int) -> SpeakerModel:
     calibration = read_calibration(WEIGHTS / "campplus.json")
     if model == "campplus":
-        return SpeakerNetwork(CAMPPLUS.fetch(), calibration, threads)
+        return SpeakerNetwork(CAMPPLUS, calibration, threads)
     path = SHIPPED.get(model, Path(model))
     if not path.is_file():
         raise StreamdiarError(

@@ -1,5 +1,6 @@
 """Rewrites the ONNX export of segmentation-3.0 so that it can be cut into the stages that `Segmenter` runs."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -7,32 +8,49 @@ import onnx
 from onnx import helper, numpy_helper
 from onnx.helper import make_node
 
-FILTERS = 80
-FILTER_TAPS = 251
-FILTER_STRIDE = 10
-LAYERS, HIDDEN = 4, 128
-NORM_CHANNELS = (FILTERS, 60, 60)
+from streamdiar.errors import StreamdiarError
+from streamdiar.networks.graphs import read_network, subgraph
+from streamdiar.networks.segmenter_layout import (
+    FILTER_STRIDE,
+    FILTER_TAPS,
+    FILTERS,
+    HIDDEN,
+    LAYERS,
+    NEXT_STATES,
+    ROWS,
+    SCALINGS,
+    STATES,
+)
+
 INT8_LIMIT = 63  # larger weights overflow the 16-bit sums of processors without VNNI
 
-SCALINGS = [f"{part}{layer}" for layer in range(len(NORM_CHANNELS)) for part in ("scale", "shift")]
-STATES = [f"{part}{layer}" for layer in range(LAYERS) for part in ("hidden", "cell")]
-NEXT_STATES = [f"next_{name}" for name in STATES]
+
+def derive(path: Path) -> dict[str, np.ndarray]:
+    """Four graphs, and the constants that normalise the samples."""
+    original = read_network(path)
+    try:
+        rewrite = _Rewrite(original)
+    except (ValueError, KeyError) as error:
+        raise StreamdiarError(f"{path} is not the ONNX export of segmentation-3.0") from error
+    return {
+        "filters": subgraph(rewrite.network, ["samples"], ["middle_out", "half_range_out"]),
+        "whole": subgraph(rewrite.network, ROWS, ["features", *SCALINGS]),
+        "continued": subgraph(rewrite.network, ROWS + SCALINGS, ["features"]),
+        "recurrent": subgraph(rewrite.network, ["features", "lengths", *STATES], ["classes", *NEXT_STATES]),
+        "sample_scaling": rewrite.sample_scaling,
+        "filter_sums": rewrite.filter_sums,
+    }
 
 
-class Rewrite:
-    """`network` has these tensors, in the order of the audio. Raises ValueError on any other network.
-
-    samples → middle_out, half_range_out
-    middle, half_range, offset, gain → SCALINGS, features
-    features, STATES, lengths → classes, NEXT_STATES
-    """
+class _Rewrite:
+    """The same layers in a new graph, in which the tensors between the parts have names."""
 
     def __init__(self, original: onnx.ModelProto) -> None:
         self._weights = {tensor.name: numpy_helper.to_array(tensor) for tensor in original.graph.initializer}
         self._nodes: list[onnx.NodeProto] = []
         [filters] = [name for name, values in self._weights.items() if values.shape == (FILTERS, 1, FILTER_TAPS)]
         sample_norm, *norms = _of_type(original, "InstanceNormalization")
-        self.sample_scale, self.sample_shift = (self._weights[name].item() for name in sample_norm.input[1:])
+        self.sample_scaling = np.array([self._weights[name].item() for name in sample_norm.input[1:]])
         self.filter_sums = self._weights[filters].sum((1, 2))
 
         self._filter(filters)

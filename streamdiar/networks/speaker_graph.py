@@ -1,0 +1,57 @@
+"""Cuts a speaker network at its statistics pooling."""
+
+from pathlib import Path
+
+import numpy as np
+import onnx
+
+from streamdiar.networks.graphs import read_network, subgraph
+from streamdiar.networks.sessions import start_session
+
+
+def derive(path: Path, probe: np.ndarray) -> dict[str, np.ndarray]:
+    """The trunk's graph, the head's matrix and bias, and what the trunk and the whole make of `probe`."""
+    network = read_network(path)
+    _treat_blocks_as_one_segment(network)
+    trunk_output, pooled = _find_pooling(network)
+    features, embedding = network.graph.input[0].name, network.graph.output[0].name
+
+    def run(first: str, last: str, values: np.ndarray) -> np.ndarray:
+        return start_session(subgraph(network, [first], [last]), 1).run(None, {first: values})[0]
+
+    frames = run(features, trunk_output, probe[None])
+    size = 2 * frames[..., 0].size
+    # A linear head is known by its answers to zero and to each unit vector.
+    answers = run(pooled, embedding, np.eye(1 + size, size, -1, np.float32))
+    return {
+        "trunk": subgraph(network, [features], [trunk_output]),
+        "head": answers[1:] - answers[0],
+        "bias": answers[0],
+        "probe_frames": frames,
+        "probe_embedding": run(trunk_output, embedding, frames).ravel(),
+    }
+
+
+def _treat_blocks_as_one_segment(network: onnx.ModelProto) -> None:
+    """Each layer of CAM++ adds the mean of its input to the mean of each 2 s of it. A live block is shorter than that.
+
+    So the two are the same, and the layer's mask need be computed only once for a block, not for each frame.
+    """
+    pooled = {node.input[0] for node in network.graph.node if node.op_type == "AveragePool"}
+    means = {node.output[0] for node in network.graph.node if node.op_type == "ReduceMean" and node.input[0] in pooled}
+    for node in network.graph.node:
+        if node.op_type == "Add" and node.input[0] in means:
+            node.input[1] = node.input[0]
+
+
+def _find_pooling(network: onnx.ModelProto) -> tuple[str, str]:
+    """The tensors before and after the last concatenation that begins with a mean."""
+    producers = {output: node for node in network.graph.node for output in node.output}
+    for node in reversed(network.graph.node):
+        if node.op_type == "Concat":
+            source = producers.get(node.input[0])
+            while source and source.op_type in ("Flatten", "Reshape", "Squeeze"):
+                source = producers.get(source.input[0])
+            if source and source.op_type == "ReduceMean":
+                return source.input[0], node.output[0]
+    raise ValueError("it has no statistics pooling layer")
