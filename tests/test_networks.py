@@ -1,13 +1,16 @@
 import json
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 
 from streamdiar import StreamdiarError
 from streamdiar.frontend import segmenter
 from streamdiar.frontend.features import log_mel
+from streamdiar.networks import speaker_graph
 from streamdiar.speakers.catalogue import WEIGHTS, load_speaker_model
 
 
@@ -27,12 +30,19 @@ def test_summed_segment_statistics_give_the_builtin_networks_embedding(demo):
     np.testing.assert_allclose(pooled_in_pieces(load_speaker_model("builtin", 1), features), expected, atol=1e-3)
 
 
-def test_summed_segment_statistics_give_campplus_embedding(demo, shared):
-    path, features = shared / "models" / "campplus.onnx", log_mel(demo[0][16_000:64_000])[:200]
+@pytest.mark.parametrize("frames", [140, 200, 340, 420])  # its masks are for spans of 200
+def test_summed_segment_statistics_give_campplus_embedding(demo, shared, frames):
+    path, features = shared / "models" / "campplus.onnx", log_mel(demo[0][16_000:96_000])[:frames]
     kaldi = np.maximum(features, np.log(np.finfo(np.float32).eps))
     expected = whole_network(path, kaldi - kaldi.mean(0))
     found = pooled_in_pieces(load_speaker_model(str(path), 1), features)
     assert np.linalg.norm(found - expected) < 0.02 * np.linalg.norm(expected)  # it pools the unbiased deviation
+
+
+def test_campplus_makes_every_mask_once_for_a_span(shared):
+    parts = speaker_graph.derive(shared / "models" / "campplus.onnx", np.zeros((100, 80), np.float32))
+    kinds = Counter(node.op_type for node in onnx.load_from_string(parts["trunk"].tobytes()).graph.node)
+    assert (kinds["Sigmoid"], kinds["AveragePool"], kinds["Expand"]) == (52, 0, 0)
 
 
 def test_the_rebuilt_segmenter_agrees_with_the_downloaded_one(demo):

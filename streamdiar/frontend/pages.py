@@ -13,7 +13,7 @@ from streamdiar.frontend.segments import Encoder, Segments
 from streamdiar.settings import Settings
 
 STEP_FRAMES = 240
-ACTIVITY_STEPS = 4  # windows that vote on each frame
+ACTIVITY_STEPS, PERIOD_STEPS = 4, 2  # in a window of the activity network, and between two whole ones
 PAGE_STEPS = 24
 THRESHOLD_POWER = 1.35  # takes 0.6 to 0.5: a detector that has heard what follows raises fewer false alarms
 HALF_PRECISION_PEAK = 30_000
@@ -38,7 +38,7 @@ def offline_timing(settings: Settings) -> Timing:
     segment = settings.timing.segment
     step = STEP_FRAMES // segment * segment
     ahead = ACTIVITY_STEPS * step
-    return Timing(segment, step, ahead, (PAGE_STEPS + 1) * step + ahead, ahead, step)
+    return Timing(segment, step, ahead, (PAGE_STEPS + 1) * step + ahead, ahead, PERIOD_STEPS * step)
 
 
 def offline_intake(rate: int, settings: Settings) -> Intake:

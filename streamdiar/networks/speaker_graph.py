@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 
+from streamdiar.networks.campplus_masks import mask_once_for_each_span
 from streamdiar.networks.graphs import read_network, subgraph
 from streamdiar.networks.sessions import start_session
 
@@ -12,7 +13,7 @@ from streamdiar.networks.sessions import start_session
 def derive(path: Path, probe: np.ndarray) -> dict[str, np.ndarray]:
     """The trunk's graph, the head's matrix and bias, and what the trunk and the whole make of `probe`."""
     network = read_network(path)
-    _treat_blocks_as_one_segment(network)
+    mask_once_for_each_span(network)
     trunk_output, pooled = _find_pooling(network)
     features, embedding = network.graph.input[0].name, network.graph.output[0].name
 
@@ -30,18 +31,6 @@ def derive(path: Path, probe: np.ndarray) -> dict[str, np.ndarray]:
         "probe_frames": frames,
         "probe_embedding": run(trunk_output, embedding, frames).ravel(),
     }
-
-
-def _treat_blocks_as_one_segment(network: onnx.ModelProto) -> None:
-    """Each layer of CAM++ adds the mean of its input to the mean of each 2 s of it. A live block is shorter than that.
-
-    So the two are the same, and the layer's mask need be computed only once for a block, not for each frame.
-    """
-    pooled = {node.input[0] for node in network.graph.node if node.op_type == "AveragePool"}
-    means = {node.output[0] for node in network.graph.node if node.op_type == "ReduceMean" and node.input[0] in pooled}
-    for node in network.graph.node:
-        if node.op_type == "Add" and node.input[0] in means:
-            node.input[1] = node.input[0]
 
 
 def _find_pooling(network: onnx.ModelProto) -> tuple[str, str]:
