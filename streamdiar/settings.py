@@ -100,15 +100,17 @@ class Settings:
         }
         if self.segment is None and (self.method == "bic" or self._waiting_frames(self.latency or 2) < 30):
             usual["segment"] = 0.12
-        for name, value in usual.items():
-            if getattr(self, name) is None:
-                object.__setattr__(self, name, value)
+        unset = {name: value for name, value in usual.items() if getattr(self, name) is None}
+        vars(self).update(unset, _unset=tuple(unset))
         self._check_together()
 
     @classmethod
     def for_mode(cls, mode: Mode, settings: "Settings | None", overrides: dict[str, Any]) -> "Settings":
-        """`settings` with `overrides`, if that mode can obey them."""
-        settings = replace(settings, **overrides) if settings else cls(**overrides)
+        """`settings` with `overrides`, if that mode can obey them. A default that depends on an override follows it."""
+        if settings is None:
+            settings = cls(**overrides)
+        elif overrides:
+            settings = replace(settings, **dict.fromkeys(vars(settings)["_unset"]) | overrides)
         if mode == "live" and settings.method not in LIVE_METHODS:
             raise StreamdiarError(f"the {settings.method} method needs the whole recording: use diarize")
         if mode == "live" and settings.min_speakers:

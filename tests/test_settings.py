@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from helpers import RATE, cut, live_turns, talk_time
 
-from streamdiar import Settings, StreamdiarError, diarize
+from streamdiar import Diarizer, Settings, StreamdiarError, diarize
 from streamdiar.settings import LIVE_METHODS
 
 NUMBERS = [setting for setting in fields(Settings) if "range" in setting.metadata]
@@ -26,6 +26,12 @@ def test_the_defaults_are_those_documented():
 def test_bic_defaults_to_the_energy_detector_and_half_a_second():
     settings = Settings(method="bic")
     assert (settings.activity, settings.latency) == ("energy", 0.5)
+
+
+@pytest.mark.parametrize("override", [{"method": "bic"}, {"model": "ivector"}, {"latency": 0.2}])
+def test_an_override_gives_what_naming_it_at_first_would(override):
+    for given in ({"max_speakers": 3}, {"segment": 0.12, "activity": "neural"}):
+        assert Diarizer(settings=Settings(**given), **override).settings == Settings(**given, **override)
 
 
 @pytest.mark.parametrize("setting", NUMBERS, ids=named)
