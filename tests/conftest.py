@@ -11,7 +11,9 @@ import signal
 from pathlib import Path
 
 import pytest
-from helpers import DEMO_AUDIO, DEMO_RTTM, ROOT, read_audio, read_turns
+from helpers import DEMO_AUDIO, DEMO_RTTM, ROOT
+
+from benchmarks.speech import read_samples, read_turns
 
 
 @pytest.fixture(scope="session")
@@ -40,7 +42,7 @@ def program():
 @pytest.fixture(scope="session")
 def demo():
     """The synthetic three-voice demo: (read-only float32 samples at 16 kHz, reference turns)."""
-    samples = read_audio(DEMO_AUDIO)
+    samples = read_samples(DEMO_AUDIO)
     samples.flags.writeable = False
     return samples, read_turns(DEMO_RTTM)
 

@@ -1,32 +1,16 @@
-"""Reading recordings, running streams and questioning their turns."""
+"""Running streams and questioning their turns."""
 
 import multiprocessing
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-import numpy as np
-import soxr
-
 from streamdiar import Diarizer, join_turns
-from streamdiar.audio.sources import open_file
-from streamdiar.formats.rttm import read_rttm
 
 RATE = 16_000
 ROOT = Path(__file__).resolve().parent.parent
 DEMO_AUDIO = ROOT / "streamdiar" / "cli" / "demo.opus"
 DEMO_RTTM = ROOT / "tests" / "data" / "demo.rttm"
-
-
-def read_audio(path):
-    """Mono float32 samples at 16 kHz."""
-    with open_file(path) as source:
-        return soxr.resample(np.concatenate(list(source.chunks)).mean(1), source.rate, RATE)
-
-
-def read_turns(path):
-    (turns,) = read_rttm(path).values()
-    return turns
 
 
 def cut(samples, start, end, rate=RATE):

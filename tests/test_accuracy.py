@@ -1,8 +1,9 @@
 """Fails if accuracy gets clearly worse. Each limit is about two points above the measured DER."""
 
 import pytest
-from helpers import RATE, cut, live_turns, read_audio, read_turns
+from helpers import RATE, cut, live_turns
 
+from benchmarks.speech import read_recording
 from streamdiar import diarize
 from streamdiar.scoring import Errors, score
 
@@ -14,9 +15,9 @@ ENGINES = {"live": lambda samples: live_turns(samples, latency=1), "offline": la
 @pytest.mark.parametrize(("engine", "limit"), [("live", 0.15), ("offline", 0.14)])
 def test_error_on_a_show_a_call_a_meeting_and_a_simulation(shared, engine, limit):
     errors = Errors()
-    for path in (shared / "eval" / name for name in RECORDINGS):
-        found = ENGINES[engine](cut(read_audio(path), 0, SECONDS))
-        errors += score(read_turns(path.with_suffix(".rttm")), found, spans=[(0, SECONDS)])
+    for name in RECORDINGS:
+        samples, reference = read_recording(shared / "eval" / name)
+        errors += score(reference, ENGINES[engine](cut(samples, 0, SECONDS)), spans=[(0, SECONDS)])
     assert errors.der < limit
 
 

@@ -9,14 +9,15 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from helpers import RATE, cut, in_new_process, labels, live_turns, main_label, read_audio, read_turns, talk_time
+from helpers import RATE, cut, in_new_process, labels, live_turns, main_label, talk_time
 
+from benchmarks.speech import read_recording
 from streamdiar.scoring import score
 from streamdiar.speakers import catalogue
 
 
 def solo_speech(samples, turns):
-    """All that each speaker says while no one else does, the most talkative first."""
+    """All that each speaker says while no one else does, to the sample, the most talkative first."""
     speaking = {speaker: np.zeros(len(samples), bool) for speaker in sorted(labels(turns))}
     for turn in turns:
         cut(speaking[turn.speaker], turn.start, turn.end)[:] = True
@@ -28,8 +29,8 @@ def solo_speech(samples, turns):
 def voices(request, demo):
     if request.param == "synthetic":
         return solo_speech(*demo)
-    recording = request.getfixturevalue("shared") / "eval" / "simulated" / request.param
-    return solo_speech(read_audio(recording.with_suffix(".opus")), read_turns(recording.with_suffix(".rttm")))
+    folder = request.getfixturevalue("shared") / "eval" / "simulated"
+    return solo_speech(*read_recording(folder / f"{request.param}.opus"))
 
 
 def scene(voices, *script):

@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
-from helpers import RATE, cut, final_pieces, labels, live_turns, main_label, read_audio, read_turns, stream
+from helpers import RATE, cut, final_pieces, labels, live_turns, main_label, stream
 from scipy.stats import multivariate_normal
 
+from benchmarks.speech import read_recording
 from streamdiar import Diarizer, Settings
 from streamdiar.inference import bic
 from streamdiar.inference.changes import Cutter
@@ -120,7 +121,7 @@ def test_no_turn_is_a_sliver(demo, options):
 
 @pytest.mark.parametrize("call", ["SNG0480", "SNG1263"])
 def test_a_two_person_call_has_two_speakers_or_three(shared, call):
-    path = shared / "eval" / "real" / call
-    turns = live_turns(read_audio(path.with_suffix(".flac")), method="bic")
+    samples, reference = read_recording(shared / "eval" / "real" / f"{call}.flac")
+    turns = live_turns(samples, method="bic")
     assert len(labels(turns)) in (2, 3)
-    assert score(read_turns(path.with_suffix(".rttm")), turns).der < 0.4
+    assert score(reference, turns).der < 0.4

@@ -7,8 +7,9 @@ import sys
 import numpy as np
 import pytest
 import soundfile
-from helpers import DEMO_AUDIO, DEMO_RTTM, RATE, ROOT, cut, final_pieces, labels, live_turns, read_turns, stream
+from helpers import DEMO_AUDIO, DEMO_RTTM, RATE, ROOT, cut, final_pieces, labels, live_turns, stream
 
+from benchmarks.speech import read_turns
 from streamdiar import StreamdiarError, diarize
 from streamdiar.scoring import score
 from streamdiar.speakers.catalogue import SHIPPED, load_speaker_model

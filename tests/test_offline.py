@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
-from helpers import RATE, cut, labels, main_label, read_audio, talk_time
+from helpers import RATE, cut, labels, main_label, talk_time
 
+from benchmarks.speech import read_samples
 from streamdiar import Settings, StreamdiarError, diarize
 from streamdiar.frontend import pages
 from streamdiar.inference.clustering import CountPrior
@@ -64,6 +65,6 @@ def test_clustering_in_batches_recovers_planted_speakers():
 def test_the_two_sides_of_a_call_stay_apart_however_long_it_is(shared):
     settings = Settings()
     detector, model = load_models(settings)
-    blocks = read_audio(shared / "eval" / "simulated" / "phone2_9.opus")[: 120 * RATE].reshape(50, -1)
+    blocks = read_samples(shared / "eval" / "simulated" / "phone2_9.opus")[: 120 * RATE].reshape(50, -1)
     heard = list(pages.read_pages(blocks, detector, model, settings))
     assert len(labels(engine.label_pages(heard * 15, model, None, settings))) == 2

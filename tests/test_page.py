@@ -7,10 +7,12 @@ import re
 import pytest
 import soundfile
 from command_line import PATIENCE_SECONDS, wait_until
-from helpers import RATE, cut, labels, live_turns, main_label, read_turns
+from helpers import RATE, cut, labels, live_turns, main_label
 from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 from serving import TOKEN, Server, usual_server
+
+from benchmarks.speech import read_turns
 
 HOSTILE_NAME = '=1+1 <img src=x> "Ana"'
 

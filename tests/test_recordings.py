@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 import soundfile
 from command_line import labelled_until, run
-from helpers import RATE, cut, labels, main_label, read_turns
+from helpers import RATE, cut, labels, main_label
 from media import encode, music
 
+from benchmarks.speech import read_turns
 from streamdiar import StreamdiarError, Turn, diarize
 from streamdiar.formats.rttm import read_rttm
 from streamdiar.scoring import score
@@ -37,7 +38,8 @@ def clean(command, speech, tmp_path_factory):
 def outcome_of(command, path, *options):
     result = run(command, path, "--out", path.parent / "out", *options)
     assert result.status == 0, result.err
-    return read_turns(path.parent / "out" / f"{path.stem}.rttm"), result.err
+    (turns,) = read_rttm(path.parent / "out" / f"{path.stem}.rttm").values()
+    return turns, result.err
 
 
 def turns_of(command, path, *options):
