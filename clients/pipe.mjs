@@ -4,16 +4,17 @@
 
 import { Stream } from "./streamdiar.mjs";
 
-const stream = new Stream(process.argv[2] ?? "ws://localhost:7007", {
+const options = {
   live: false,
   token: process.env.STREAMDIAR_TOKEN,
   onState: (state) => console.error(state),
   onUpdate({ final }) {
     for (const { start, end, speaker } of final) console.log(start.toFixed(2), end.toFixed(2), speaker);
   },
-});
+};
 
 try {
+  const stream = new Stream(process.argv[2] ?? "ws://localhost:7007", options);
   for await (const audio of process.stdin) await stream.send(audio);
   await stream.finish();
 } catch (error) {

@@ -6,13 +6,14 @@ import re
 
 import pytest
 import soundfile
-from command_line import PATIENCE_SECONDS, wait_until
+from browser import start_chromium
+from command_line import wait_until
 from helpers import RATE, cut, labels, live_turns, main_label
-from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 from serving import TOKEN, Server, usual_server
 
 from benchmarks.speech import read_turns
+from streamdiar.formats.rttm import read_rttm
 
 HOSTILE_NAME = '=1+1 <img src=x> "Ana"'
 
@@ -20,7 +21,7 @@ HOSTILE_NAME = '=1+1 <img src=x> "Ana"'
 @pytest.fixture(scope="module")
 def recording(demo, tmp_path_factory):
     """One speaker until 4 s, and another from 4.4 s."""
-    path = tmp_path_factory.mktemp("audio") / "two people.wav"
+    path = tmp_path_factory.mktemp("audio") / "Ana &amp; Bo.wav"
     soundfile.write(path, cut(demo[0], 2, 12.3), RATE, "FLOAT")
     soundfile.write(path.with_name("microphone.wav"), cut(demo[0], 2, 12.3), RATE)
     return path
@@ -28,23 +29,8 @@ def recording(demo, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def chromium(program, recording):
-    options = webdriver.ChromeOptions()
-    options.binary_location = program("chromium")
-    for flag in (
-        "--headless",
-        "--no-sandbox",  # which cannot start as root in a container
-        "--disable-dev-shm-usage",
-        "--disable-gpu",
-        "--no-proxy-server",
-        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-        "--mute-audio",
-        "--use-fake-device-for-media-stream",
-        f"--use-file-for-fake-audio-capture={recording.with_name('microphone.wav')}%noloop",
-    ):
-        options.add_argument(flag)
-    options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
-    with webdriver.Chrome(options, webdriver.ChromeService(program("chromedriver"))) as driver:
-        driver.set_page_load_timeout(PATIENCE_SECONDS)
+    microphone = f"--use-file-for-fake-audio-capture={recording.with_name('microphone.wav')}%noloop"
+    with start_chromium(program, "--use-fake-device-for-media-stream", microphone) as driver:
         yield driver
 
 
@@ -76,6 +62,9 @@ class Page:
     def press(self, *keys):
         ActionChains(self.driver).send_keys(*keys).perform()
 
+    def warns_before_leaving(self):
+        return self.driver.execute_script("return !dispatchEvent(new Event('beforeunload', { cancelable: true }))")
+
     def download(self, suffix):
         self[f"button[value={suffix}]"].click()
         wait_until(lambda: any(path.stat().st_size for path in self._downloads.glob(f"*.{suffix}")))
@@ -97,7 +86,9 @@ def test_by_keyboard_the_microphone_finds_the_speakers_across_a_restart(chromium
         page.press(Keys.SPACE)
         page.wait_for("#state", "Finished")
         assert second.metric("resumes_total") == 1
-    turns = read_turns(page.download("rttm"))
+    assert page.warns_before_leaving()
+    (turns,) = read_rttm(page.download("rttm")).values()
+    assert not page.warns_before_leaving()
     assert (main_label(turns, 0, 3.5), main_label(turns, 5, 10)) == ("Speaker_1", "Speaker_2")
     assert page.names() == ["Speaker 1", "Speaker 2"]
     assert 8 < sum(turn.duration for turn in turns) < 11  # none lost, and none twice
@@ -109,12 +100,15 @@ def test_on_a_phone_a_file_gives_its_exact_turns_and_names_stay_text(chromium, r
     page.wait_for("#state", "Finished")
     expected = live_turns(cut(demo[0], 2, 12.3))
     assert len(page.names()) == len(labels(expected)) == 2
+    assert page["#caption"].text == recording.stem
+    assert not page.warns_before_leaving()  # a file can be labelled again
     page["#speakers input"].click()
     page.press(HOSTILE_NAME)
 
     names = {"speaker1": HOSTILE_NAME, "speaker2": "Speaker 2"}
-    turns = json.loads(page.download("json").read_text())["turns"]
-    assert turns == [{"start": turn.start, "end": turn.end, "speaker": names[turn.speaker]} for turn in expected]
+    turns = [{"start": turn.start, "end": turn.end, "speaker": names[turn.speaker]} for turn in expected]
+    record = json.loads(page.download("json").read_text())
+    assert record == {"recording": recording.stem, "duration": 10.3, "turns": turns}
     assert list(csv.reader(page.download("csv").read_text("utf-8-sig").splitlines()))[1][2] == f"'{HOSTILE_NAME}"
     assert len(read_turns(page.download("rttm"))) == len(expected)
     assert chromium.execute_script("return document.documentElement.scrollWidth") <= 340
@@ -146,6 +140,15 @@ def test_the_page_asks_for_a_token_and_then_plays_the_demo(chromium, tmp_path):
         page.wait_for("#now", "Speaker 1")
         page["#main"].click()
         page.wait_for("#state", "Finished")
+
+
+def test_the_client_refuses_an_address_without_a_scheme(chromium, tmp_path):
+    Page(chromium, usual_server(), tmp_path)
+    refusal = chromium.execute_script("""
+        const { Stream } = await import("/streamdiar.mjs");
+        try { new Stream("localhost:7007"); } catch ({ code, message }) { return [code, message]; }
+    """)
+    assert refusal == ["bad_option", "the address must be ws://HOST:PORT"]
 
 
 def test_an_alias_joins_two_lanes_and_keeps_the_users_name(chromium, tmp_path):

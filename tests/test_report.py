@@ -1,10 +1,10 @@
 """The report, in a real browser."""
 
 import pytest
+from browser import start_chromium
 from command_line import wait_until
 from helpers import RATE
 from media import encode
-from selenium import webdriver
 
 from streamdiar import Diarization, Turn
 
@@ -20,11 +20,7 @@ def page(program, demo, tmp_path_factory):
     result.label([{"start": 0, "end": 4, "text": "Hi"}, {"start": 7, "end": 19, "text": WORDS}]).save(folder / "a.html")
     audio.unlink()  # the report must not need it
 
-    options = webdriver.ChromeOptions()
-    options.binary_location = program("chromium")
-    for option in ("--headless=new", "--no-sandbox", "--mute-audio", "--disable-background-networking"):
-        options.add_argument(option)
-    with webdriver.Chrome(options, webdriver.ChromeService(program("chromedriver"))) as browser:
+    with start_chromium(program) as browser:
         browser.get((folder / "a.html").as_uri())
         yield browser
 

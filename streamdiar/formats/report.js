@@ -84,7 +84,10 @@ function addSound(base64) {
   $("play").onclick = toggle;
   audio.onplay = audio.onpause = () => ($("play").textContent = audio.paused ? "Play" : "Pause");
   audio.ontimeupdate = showPosition;
-  lanes.onclick = ({ clientX }) => playFrom((duration * (clientX - lanes.getBoundingClientRect().left)) / lanes.offsetWidth);
+  lanes.onclick = ({ clientX }) => {
+    const { left, width } = lanes.getBoundingClientRect();
+    playFrom((duration * (clientX - left)) / width);
+  };
   lanes.onkeydown = (event) => {
     if (event.key === " ") toggle();
     else if (event.key in KEY_SECONDS) seek(audio.currentTime + KEY_SECONDS[event.key]);

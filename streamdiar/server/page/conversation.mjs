@@ -74,7 +74,7 @@ export class Conversation {
   }
 
   toJson() {
-    return `${JSON.stringify({ name: this.name, seconds: this.finalUntil, turns: this.turns() }, null, 1)}\n`;
+    return `${JSON.stringify({ recording: this.name, duration: this.finalUntil, turns: this.turns() }, null, 1)}\n`;
   }
 
   #speaker(label) {

@@ -19,6 +19,7 @@ const rows = new Map(); // a speaker's row
 let conversation = new Conversation();
 let phase = "idle"; // then opening, running, finishing, and done or failed
 let source, stream;
+let unsaved; // a conversation from the microphone, while it has final labels that no download holds
 let frameRequested = false;
 
 async function start(open) {
@@ -41,6 +42,7 @@ async function start(open) {
       onState: refresh,
       onUpdate(update) {
         conversation.add(update);
+        if (open === sources.microphone && update.final.length) unsaved = conversation;
         refresh();
       },
     });
@@ -169,6 +171,7 @@ function download(format) {
   const href = URL.createObjectURL(new Blob([conversation[DOWNLOADS[format]]()], { type: "application/octet-stream" }));
   Object.assign(document.createElement("a"), { href, download: `${conversation.name}.${format}` }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  unsaved = null;
 }
 
 $("main").onclick = () => {
@@ -197,7 +200,7 @@ addEventListener("drop", (event) => {
   if (file) start(() => sources.file(file));
 });
 addEventListener("beforeunload", (event) => {
-  if (phase === "running" && source.name === "microphone") event.preventDefault();
+  if (conversation === unsaved || (phase === "running" && source.name === "microphone")) event.preventDefault();
 });
 addEventListener("resize", refresh);
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", refresh);

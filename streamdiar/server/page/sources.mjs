@@ -1,5 +1,5 @@
 // Where audio comes from. A source is { name, options, seconds?, run(send), stop() }: `run` passes samples to
-// `send` and resolves when they end, and `options` describe them to the server.
+// `send` and resolves when they end, and `options` describe them to the server. Only a file has `seconds`.
 
 const FILE_RATE = 16000;
 const LARGEST_FILE_MB = 200; // a browser decodes a file whole, in memory
@@ -14,13 +14,15 @@ const MICROPHONE_FAULTS = {
 
 export async function microphone() {
   const context = audioContext();
+  let track;
   try {
     // A browser's own processing is made for calls, and makes voices more alike.
     const audio = { echoCancellation: false, noiseSuppression: false, autoGainControl: false };
     const media = await navigator.mediaDevices.getUserMedia({ audio });
-    const [track] = media.getAudioTracks();
+    [track] = media.getAudioTracks();
     return await captured("microphone", context, context.createMediaStreamSource(media), track);
   } catch (error) {
+    track?.stop();
     context.close();
     throw new Error(MICROPHONE_FAULTS[error.name] ?? `The microphone could not be opened: ${error.message}`);
   }
@@ -34,7 +36,7 @@ export async function demo() {
     player.connect(context.destination);
     const source = await captured("demo", context, player, player);
     player.start();
-    return { ...source, seconds: buffer.duration };
+    return source;
   } catch (error) {
     context.close();
     throw new Error(`The demo could not be played: ${error.message}`);

@@ -44,6 +44,7 @@ export class Stream {
 
   /** `options` are those of the protocol's query string. `patience` is for how many seconds it tries to resume. */
   constructor(url, { token, patience = 60, onUpdate = () => {}, onState = () => {}, ...options } = {}) {
+    if (!/^(ws|http)s?:\/\/./i.test(url)) throw new StreamError("bad_option", "the address must be ws://HOST:PORT");
     this.#url = new URL(url);
     this.#url.protocol = this.#url.protocol.replace("http", "ws");
     this.#url.pathname = this.#url.pathname.replace(/(\/v1\/stream)?\/?$/, PATH);
