@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, SupportsFloat
 
 import numpy as np
 
-from streamdiar.audio.truncation import is_cut_short, lacks_index
+from streamdiar.audio.gaps import LONGEST_GAP_SECONDS, GapFinder
+from streamdiar.audio.truncation import container_kind, is_cut_short, lacks_index
 from streamdiar.errors import StreamdiarError
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from av.container import InputContainer
 
 CHUNK_SECONDS = 0.1
-LONGEST_PACKET_SECONDS, LONGEST_GAP_SECONDS = 10, 3600
+LONGEST_PACKET_SECONDS = 10
 PIPE_READ_BYTES = 1 << 16
 ENCODINGS = {"s16le": "<i2", "s32le": "<i4", "f32le": "<f4"}
 
@@ -78,7 +79,7 @@ def _decode(
         yield from silence(_seconds(stream.start_time, stream.time_base) - (container.start_time or 0) / av.time_base)
     converter, form, reached, heard = None, ("", "", 0), 0.0, False
     fault: av.FFmpegError | None = None  # the latest, until something after it decodes
-    damaged_at, warned = 0.0, False
+    damaged_at, warned, gaps = 0.0, False, GapFinder(container_kind(container))
     try:
         for packet in container.demux():
             reached = max(reached, _seconds((packet.pts or 0) + (packet.duration or 0), packet.time_base))
@@ -86,7 +87,7 @@ def _decode(
                 continue
             try:
                 frames = stream.decode(packet)
-            except av.InvalidDataError as error:
+            except av.FFmpegError as error:  # decoders have many codes for bad data: AAC's include EPERM
                 fault, damaged_at = error, damaged_at if fault else samples / rate
                 yield from silence(min(_seconds(packet.duration, packet.time_base), LONGEST_PACKET_SECONDS))
                 continue
@@ -94,6 +95,11 @@ def _decode(
                 if fault and not warned:
                     warn(f"{path} is damaged at {damaged_at:.1f} s; that is left silent")
                     warned = True
+                if missing := gaps.missing_before(frame.time, samples / rate):
+                    if not warned:
+                        warn(f"{path} lacks {missing:.1f} s of sound at {samples / rate:.1f} s; that is left silent")
+                        warned = True
+                    yield from silence(missing)
                 earlier_form, form, fault, heard = form, (frame.format.name, frame.layout.name, frame.rate), None, True
                 if converter is None or form != earlier_form:
                     converter = av.AudioResampler("flt", layout, rate)
