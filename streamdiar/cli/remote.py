@@ -79,22 +79,15 @@ class RemoteEngine:
             self._put(self._check.held.pop().astype("<f4", copy=False).tobytes())
         return self._take(math.ceil(len(samples) / self._rate / CHUNK_SECONDS))
 
-    def finish(self) -> Update:
-        self._end()
-        return self._take(len(self._updates))
-
     def last_updates(self) -> Iterator[Update]:
-        """`finish`, a step at a time, so that turns are cut into the same lines as in a local run."""
+        """A step at a time, so that turns are cut into the same lines as in a local run."""
         try:
-            self._end()
+            if not self._has_raised:
+                self._put(None)
+                self._wait_for(self._outcome)
         finally:
             while self._updates:
                 yield self._take(1)
-
-    def _end(self) -> None:
-        if not self._has_raised:
-            self._put(None)
-            self._wait_for(self._outcome)
 
     def _put(self, audio: bytes | None) -> None:
         self._wait_for(asyncio.run_coroutine_threadsafe(self._audio.put(audio), self._loop))

@@ -4,7 +4,7 @@ import io
 import sys
 import time
 from argparse import Namespace
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -40,19 +40,20 @@ class Input:
 
 
 @dataclass
-class Governed:
-    """A Diarizer that falls back to BIC while too much audio waits for it."""
+class LocalEngine:
+    """A Diarizer. Given a backlog to watch, it falls back to BIC while too much audio waits for it."""
 
     diarizer: Diarizer
-    backlog: Callable[[], float]
+    backlog: Callable[[], float] | None
     governor: Governor = field(default_factory=Governor)
 
     def push(self, samples: np.ndarray) -> Update:
-        self.diarizer.fall_back(self.governor.decide(self.backlog(), time.monotonic()))
+        if self.backlog:
+            self.diarizer.fall_back(self.governor.decide(self.backlog(), time.monotonic()))
         return self.diarizer.push(samples)
 
-    def finish(self) -> Update:
-        return self.diarizer.finish()
+    def last_updates(self) -> Iterator[Update]:
+        yield self.diarizer.finish()
 
 
 EngineStarter = Callable[[Input, Source], AbstractContextManager[Engine]]
@@ -101,8 +102,7 @@ def _engine_starter(settings: Settings, arguments: Namespace) -> EngineStarter:
         raise StreamdiarError("--token-file is for --server")
 
     def start(item: Input, source: Source) -> AbstractContextManager[Engine]:
-        diarizer = Diarizer(source.rate, settings)
-        return nullcontext(Governed(diarizer, source.backlog) if is_live(item) else diarizer)
+        return nullcontext(LocalEngine(Diarizer(source.rate, settings), source.backlog if is_live(item) else None))
 
     Diarizer(settings=settings)  # loads the models, so that a fault in them comes before any input is opened
     return start
@@ -139,8 +139,7 @@ def _stream(item: Input, name: str, start: EngineStarter, destination: Destinati
 
         def finish() -> None:
             with _blaming(item.path or name):
-                # A server's labels trail its audio, so many may be still to come.
-                for update in getattr(engine, "last_updates", lambda: [engine.finish()])():
+                for update in engine.last_updates():
                     publish(update)
 
         try:

@@ -1,6 +1,7 @@
 """A stream whose channels are diarized separately."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from typing import Protocol
 
 import numpy as np
@@ -9,11 +10,12 @@ from streamdiar.turns import Alias, Update, merge_channels, on_channel
 
 
 class Engine(Protocol):
-    """What labels a stream: a `Diarizer`, or something that stands in for one."""
+    """What labels a stream, on this machine or another."""
 
     def push(self, samples: np.ndarray, /) -> Update: ...
 
-    def finish(self) -> Update: ...
+    def last_updates(self) -> Iterator[Update]:
+        """Ends the stream. A server's labels trail its audio, so many may be still to come."""
 
 
 class SeparateChannels:
@@ -21,12 +23,20 @@ class SeparateChannels:
 
     def __init__(self, engines: Sequence[Engine]) -> None:
         self._engines = engines
+        self._latest = [Update((), (), 0.0)] * len(engines)
 
     def push(self, samples: np.ndarray) -> Update:
-        return _merged([engine.push(samples[:, [channel]]) for channel, engine in enumerate(self._engines)])
+        self._latest = [engine.push(samples[:, [channel]]) for channel, engine in enumerate(self._engines)]
+        return _merged(self._latest)
 
-    def finish(self) -> Update:
-        return _merged([engine.finish() for engine in self._engines])
+    def last_updates(self) -> Iterator[Update]:
+        for updates in zip_longest(*(engine.last_updates() for engine in self._engines)):
+            self._latest = [new or _no_news(old) for new, old in zip(updates, self._latest, strict=True)]
+            yield _merged(self._latest)
+
+
+def _no_news(last: Update) -> Update:
+    return Update((), last.pending, last.final_until, fallback=last.fallback)
 
 
 def _merged(updates: list[Update]) -> Update:
