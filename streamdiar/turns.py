@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from unicodedata import normalize
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +62,11 @@ class Stretch:
     start: float
     end: float
     speakers: tuple[str, ...]
+
+
+def one_word(name: str) -> str:
+    """A speaker's or recording's name as an RTTM field, which cannot hold white space."""
+    return re.sub(r"\s", "_", normalize("NFC", name))  # macOS spells a file's accents as separate characters
 
 
 def anonymous(label: int) -> str:

@@ -1,14 +1,13 @@
 """Finding the recordings in folders, and giving each a name of its own."""
 
 import os
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from itertools import count
 from pathlib import Path
-from unicodedata import normalize
 
 from streamdiar.errors import StreamdiarError
+from streamdiar.turns import one_word
 
 RECORDING_SUFFIXES = frozenset(
     f".{suffix}"
@@ -75,4 +74,4 @@ def free_name(stem: str, taken: set[str], exists: Callable[[str], bool] = lambda
 
 def name_key(name: str) -> str:
     """The same for names that RTTM, or the disks of macOS and Windows, cannot tell apart."""
-    return re.sub(r"\s", "_", normalize("NFC", name)).casefold()
+    return one_word(name).casefold()

@@ -8,11 +8,11 @@ from streamdiar.cli.outputs import Destination
 from streamdiar.cli.progress import progress_bar
 from streamdiar.errors import StreamdiarError
 from streamdiar.formats.catalogue import TRANSCRIPT_SUFFIXES
-from streamdiar.formats.rttm import field, read_rttm
+from streamdiar.formats.rttm import read_rttm
 from streamdiar.formats.transcript import Transcript
 from streamdiar.result import Diarization
 from streamdiar.settings import Settings
-from streamdiar.turns import join_turns
+from streamdiar.turns import join_turns, one_word
 
 MISMATCH_SECONDS = 30  # Whisper's times can run on to the end of its last window
 
@@ -60,11 +60,11 @@ def _known_turns(arguments: Namespace) -> Diarization:
     guesses = [path.stem for path in (arguments.audio, arguments.transcript) if path]
     guesses += list(recordings) if len(recordings) == 1 else []
     wanted = [arguments.recording] if arguments.recording else guesses
-    name = next((name for name in wanted if field(name) in recordings), None)
+    name = next((name for name in wanted if one_word(name) in recordings), None)
     if name is None:
         held = ", ".join(list(recordings)[:5]) + ", ..." * (len(recordings) > 5)
         raise StreamdiarError(f"{arguments.rttm} has no recording {wanted[0]}: choose one of {held} with --recording")
     if arguments.audio:
         arguments.audio.stat()
-    turns = join_turns(recordings[field(name)])
+    turns = join_turns(recordings[one_word(name)])
     return Diarization(tuple(turns), max((turn.end for turn in turns), default=0), name, arguments.audio)

@@ -9,7 +9,7 @@ from unicodedata import normalize
 
 from streamdiar.errors import StreamdiarError
 from streamdiar.files import LATEST_SECONDS, read_text
-from streamdiar.turns import Turn, Update, join_turns
+from streamdiar.turns import Turn, Update, join_turns, one_word
 
 LONGEST_HELD_SECONDS = 4.0
 OTHER_RTTM_TYPES = frozenset(
@@ -18,16 +18,11 @@ OTHER_RTTM_TYPES = frozenset(
 )
 
 
-def field(text: str) -> str:
-    """A name as one RTTM field, which cannot hold white space."""
-    return re.sub(r"\s", "_", normalize("NFC", text))  # macOS spells a file's accents as separate characters
-
-
 def rttm_line(recording: str, turn: Turn) -> str:
     start, end = round(turn.start, 3), round(turn.end, 3)  # so that turns that touch still do
     return (
-        f"SPEAKER {field(recording)} 1 {start:.3f} {end - start:.3f} <NA> <NA> "
-        f"{field(turn.speaker)} {turn.confidence:.2f} <NA>\n"
+        f"SPEAKER {one_word(recording)} 1 {start:.3f} {end - start:.3f} <NA> <NA> "
+        f"{one_word(turn.speaker)} {turn.confidence:.2f} <NA>\n"
     )
 
 
@@ -68,7 +63,7 @@ def read_rttm(path: Path) -> dict[str, list[Turn]]:
             raise StreamdiarError(f"{place}: {fields[8]!r} is no confidence; does the speaker's name hold a space?")
         start, duration = _seconds(fields[3], place), _seconds(fields[4], place)
         recordings.setdefault(fields[1], []).append(Turn(start, start + duration, fields[7]))
-    return recordings or {field(path.stem): []}
+    return recordings or {one_word(path.stem): []}
 
 
 def read_uem(path: Path) -> dict[str, list[tuple[float, float]]]:
