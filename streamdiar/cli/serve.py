@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import os
 import re
 import signal
 import ssl
@@ -15,6 +14,7 @@ from streamdiar.server import limits
 from streamdiar.server.access import Access, is_loopback, read_token
 from streamdiar.server.app import Config, Server
 from streamdiar.server.protocol import PATH, TOKEN_VARIABLE
+from streamdiar.server.sockets import socket_cause
 
 
 def run(arguments: Namespace) -> int:
@@ -47,8 +47,7 @@ async def _serve(config: Config) -> None:
     except asyncio.CancelledError:
         say("stopped")
     except OSError as error:
-        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror or error
-        raise StreamdiarError(f"cannot listen on {config.host} port {config.port}: {cause}") from error
+        raise StreamdiarError(f"cannot listen on {config.host} port {config.port}: {socket_cause(error)}") from error
 
 
 def _config(arguments: Namespace) -> Config:

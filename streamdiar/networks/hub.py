@@ -1,12 +1,16 @@
 """Networks that are downloaded on first use."""
 
 import hashlib
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from streamdiar.errors import StreamdiarError
 
 ANSWER_SECONDS = 30
+
+# The hub's client reads this as it loads. Otherwise it reports on each transfer, and on the tools that it runs under.
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ def start_session(network: np.ndarray, threads: int) -> "InferenceSession":
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime  # here, so that BIC, which needs no network, starts without it
 
+    onnxruntime.disable_telemetry_events()  # for Windows builds that trace through the system, and ignore the variable
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 4  # its errors reach us as exceptions

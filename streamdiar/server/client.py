@@ -11,11 +11,12 @@ from contextlib import aclosing, suppress
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
-from websockets import ConnectionClosed, InvalidHandshake, InvalidStatus
+from websockets import ConnectionClosed, InvalidHandshake, InvalidProxy, InvalidStatus
 from websockets.asyncio.client import ClientConnection, connect
 
 from streamdiar.errors import StreamdiarError
 from streamdiar.server import limits
+from streamdiar.server.access import is_loopback
 from streamdiar.server.protocol import (
     PATH,
     RETRIED,
@@ -26,6 +27,7 @@ from streamdiar.server.protocol import (
     parse_message,
     update_from_json,
 )
+from streamdiar.server.sockets import socket_cause
 from streamdiar.turns import Update
 
 KEPT_SECONDS = 120  # with this much audio since the last checkpoint, the source is no longer read
@@ -35,6 +37,12 @@ SILENT_SERVER_SECONDS = 20
 FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 0.1, 2.0
 
 Audio = AsyncIterable[bytes] | Iterable[bytes]
+
+
+class _ConnectWithoutRedirects(connect):
+    def process_redirect(self, exc: Exception) -> Exception:
+        """Following one would send the audio, and with websockets 15 the token, to a host that the user never named."""
+        return exc
 
 
 class Client:
@@ -89,6 +97,9 @@ class Client:
                     wait = FIRST_RETRY_SECONDS if self._lost_at is None else min(2 * wait, LONGEST_RETRY_SECONDS)
                     self._consider_resuming(error)
                     await asyncio.sleep(wait * random.uniform(0.5, 1))  # so that a server's clients return apart
+                except (InvalidProxy, ImportError) as error:  # SOCKS needs a package of its own
+                    cause = error.msg  # without the proxy's address, which may hold a password
+                    raise ServerError("unreachable", f"cannot reach {self._url} by the proxy: {cause}") from None
             await reading  # a fault of the source comes after the labels of all that it gave
         finally:
             reading.cancel()
@@ -108,9 +119,10 @@ class Client:
     async def _connection(self) -> AsyncGenerator[Update]:
         query = urlencode(self._query | ({"resume": "true"} if self._checkpoint else {}))
         secure: dict[str, Any] = {"ssl": self._tls} if self._tls else {}
-        async with connect(
+        async with _ConnectWithoutRedirects(
             f"{self._url}?{query}",
             additional_headers=self._headers,
+            proxy=None if _is_on_this_machine(self._url) else True,  # True: the system's, if any
             compression=None,
             ping_interval=None,  # a ping would queue behind a recording
             close_timeout=1,
@@ -184,7 +196,7 @@ class Client:
             error = ServerError("too_large", "the checkpoint is larger than the server takes")
         if isinstance(error, ServerError) and (error.code not in RETRIED or not self._was_connected):
             raise error
-        cause = os.strerror(error.errno or 0) if isinstance(error, ConnectionError) and error.errno else str(error)
+        cause = socket_cause(error) if isinstance(error, ConnectionError) else str(error)
         if not self._was_connected:
             raise ServerError("unreachable", f"cannot reach {self._url}: {cause or 'no answer'}") from error
         if self._lost_at is None:
@@ -202,6 +214,11 @@ def _stream_url(url: str) -> str:
     except ValueError:
         raise StreamdiarError(f"a server's address looks like ws://HOST:PORT or wss://HOST, not {url!r}") from None
     return url.rstrip("/").removesuffix(PATH) + PATH
+
+
+def _is_on_this_machine(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    return is_loopback(host) or host in ("0.0.0.0", "::")  # as a server that listens everywhere prints its address
 
 
 async def _as_async(pieces: Iterable[bytes]) -> AsyncGenerator[bytes]:
