@@ -26,6 +26,7 @@ class Device:
     rate: int
     channels: int
     is_default: bool
+    host_api: int = 0
 
 
 class Capture:
@@ -77,7 +78,14 @@ def list_microphones() -> list[Device]:
     sounddevice = _sounddevice()
     default = sounddevice.default.device[0]
     return [
-        Device(index, info["name"], round(info["default_samplerate"]), info["max_input_channels"], index == default)
+        Device(
+            index,
+            info["name"],
+            round(info["default_samplerate"]),
+            info["max_input_channels"],
+            index == default,
+            info["hostapi"],
+        )
         for index, info in enumerate(sounddevice.query_devices())
         if info["max_input_channels"]
     ]
@@ -111,6 +119,8 @@ def _find(wanted: str) -> Device:
     else:
         matches = [device for device in devices if wanted == device.name]
         matches = matches or [device for device in devices if wanted.casefold() in device.name.casefold()]
+        # Windows lists a microphone once for each of its sound systems.
+        matches = [device for device in matches if device.host_api == matches[0].host_api]
     if len(matches) != 1:
         which = f"matches {wanted!r}" if wanted else "is the default"
         count = "more than one" if matches else "no"

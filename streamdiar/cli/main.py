@@ -1,6 +1,7 @@
 """Parses the command line, and turns faults into one line and an exit status."""
 
 import argparse
+import errno
 import io
 import os
 import sys
@@ -41,9 +42,9 @@ def main(argv: list[str] | None = None) -> int:
             warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
             status: int = import_module(f"streamdiar.cli.{arguments.command}").run(arguments)
         sys.stdout.flush()
-    except BrokenPipeError:
-        return PIPE_CLOSED
     except (StreamdiarError, OSError) as error:
+        if isinstance(error, OSError) and _is_closed_pipe(error):
+            return PIPE_CLOSED
         say(describe(error))
         return FAILED
     except KeyboardInterrupt:
@@ -52,6 +53,12 @@ def main(argv: list[str] | None = None) -> int:
     finally:
         _drop_unwritable_output()
     return status
+
+
+def _is_closed_pipe(error: OSError) -> bool:
+    """Windows calls a write to one an invalid argument. It says that of a bad file name too, but gives the name."""
+    is_windows_form = sys.platform == "win32" and error.errno == errno.EINVAL and error.filename is None
+    return isinstance(error, BrokenPipeError) or is_windows_form
 
 
 def _prepare_standard_streams() -> None:

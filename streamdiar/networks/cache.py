@@ -25,7 +25,7 @@ def cached_parts(kind: str, source: HubFile | Path, derive: Callable[[Path], Par
             return dict(saved)
     parts = derive(source.fetch() if isinstance(source, HubFile) else source)
     parts |= {"checksum": np.array(digest), "recipe": np.array(recipe)}
-    with suppress(OSError, StreamdiarError):
+    with suppress(OSError, ValueError, StreamdiarError):  # ValueError: a file is where the folder should be
         np.savez(archive := io.BytesIO(), **parts)  # type: ignore[arg-type]
         write_atomically(_folder() / name, archive.getvalue())
     return parts
