@@ -2,16 +2,20 @@
 
 import contextlib
 import io
+import os
 import subprocess
 import sys
 import time
 from dataclasses import dataclass
 from unittest import mock
 
+import pytest
+
 from streamdiar.cli.main import main
 
 COMMAND = [sys.executable, "-m", "streamdiar"]
 PATIENCE_SECONDS = 60
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and pipes")
 
 
 @dataclass

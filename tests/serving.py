@@ -17,12 +17,15 @@ from pathlib import Path
 import numpy as np
 import psutil
 from command_line import COMMAND, PATIENCE_SECONDS, wait_until
+from helpers import final_pieces
 from websockets import ConnectionClosed
 from websockets.sync.client import connect
 
 from streamdiar.server.client import Client
+from streamdiar.server.protocol import update_from_json
 
 TOKEN = "a-token/for+these=tests"
+END = '{"type": "end"}'
 
 
 class Server:
@@ -112,6 +115,10 @@ def read_until(websocket, kind):
     while (message := json.loads(websocket.recv(PATIENCE_SECONDS)))["type"] != kind:
         assert message["type"] != "error", message
     return message
+
+
+def finals(messages):
+    return final_pieces(update_from_json(message) for message in messages if message["type"] == "update")
 
 
 def free_port():

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from command_line import outcome, run, started, wait_until
+from command_line import outcome, posix_only, run, started, wait_until
 from helpers import cut
 from media import encode
 
@@ -20,7 +20,6 @@ from streamdiar.offline.batch import run_jobs
 from streamdiar.offline.jobs import Job
 
 DIARIZE = "diarize", "--activity", "energy"
-posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and pipes")
 
 
 @pytest.fixture(autouse=True)
@@ -86,7 +85,9 @@ def test_names_differ_on_any_disk(paths, names):
 
 @pytest.mark.parametrize("method", ["bic", "distance", "pitch"])
 def test_each_classic_method_runs_from_the_command(method):
-    assert run("diarize", "calls/b.FLAC", "--method", method).out.startswith("SPEAKER b 1 ")
+    out = run("diarize", "calls/b.FLAC", "--method", method).out
+    assert out.startswith("SPEAKER b 1 ")
+    assert out == diarize("calls/b.FLAC", method=method).render("rttm").decode()
 
 
 @pytest.mark.parametrize(

@@ -10,11 +10,12 @@ def blas_threads():
 
 
 def test_diarize_uses_one_blas_thread_and_gives_the_callers_back():
-    during = set()
+    during = []
     with threadpool_limits(2, "blas"):
         before = blas_threads()
-        diarize(np.zeros(16_000), 16_000, activity="energy", progress=lambda *_: during.update(blas_threads()))
-        assert during <= {1} and blas_threads() == before
+        diarize(np.zeros(16_000), 16_000, activity="energy", progress=lambda *_: during.append(blas_threads()))
+        assert during and all(threads <= {1} for threads in during)
+        assert blas_threads() == before
 
 
 def test_the_limit_holds_until_the_last_of_two_streams_has_left():

@@ -139,12 +139,12 @@ def unpacked(data):
     return json.loads(data[PREFIX.size : PREFIX.size + size]), data[PREFIX.size + size :]
 
 
-def places(node, path=""):
-    """Every (container, key, path) in JSON, but for the later items of long lists."""
+def places(node):
+    """Every (container, key) in JSON, but for the later items of long lists."""
     for key in node if isinstance(node, dict) else range(min(len(node), 2)):
-        yield node, key, f"{path}.{key}"
+        yield node, key
         if isinstance(node[key], dict | list):
-            yield from places(node[key], f"{path}.{key}")
+            yield from places(node[key])
 
 
 def test_any_one_wrong_value_is_refused_or_harmless(demo):
@@ -152,7 +152,7 @@ def test_any_one_wrong_value_is_refused_or_harmless(demo):
     diarizer.push(cut(demo[0], 0, 14.3))
     header, arrays = unpacked(diarizer.save())
     refused = 0
-    for node, key, _ in list(places(header)):
+    for node, key in list(places(header)):
         right = node[key]
         for node[key] in (None, "x", [], -(10**12), 10**12):  # noqa: B020
             text = json.dumps(header).encode()

@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 import soundfile
 import soxr
-from command_line import labelled_until, outcome, run, run_process, started, wait_until
+from command_line import labelled_until, outcome, posix_only, run, run_process, started, wait_until
+from helpers import RATE
 
 from streamdiar.audio.sources import open_file
 
-RATE, SECONDS = 16_000, 9
+SECONDS = 9
 STREAM = "stream", "--activity", "energy"
-posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and pipes")
 
 
 @pytest.fixture(autouse=True)

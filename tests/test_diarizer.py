@@ -151,7 +151,7 @@ def test_refused_samples_name_the_cause_and_leave_the_stream_as_it_was(speech, s
     assert final_pieces(updates) == final_pieces(stream([speech], activity="energy"))
 
 
-@pytest.mark.parametrize("rate", [0, -16_000, 16, 44_100.5, float("nan"), "16000", None])
+@pytest.mark.parametrize("rate", [0, -16_000, 16, 44.1, 44_100.5, 10**7, float("nan"), "16000", None])
 def test_an_impossible_sample_rate_is_refused(rate):
     with pytest.raises(StreamdiarError, match="sample rate"):
         Diarizer(rate)

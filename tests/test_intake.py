@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
+from helpers import RATE
 
-from streamdiar import StreamdiarError
 from streamdiar.audio.intake import Intake
 from streamdiar.audio.ring import Ring
 
-RATE, BLOCK = 16_000, 3840
+BLOCK = 3840
 INNER = slice(200, RATE - 200)
 
 
@@ -47,37 +47,6 @@ def test_integers_are_scaled_by_their_width(kind, scale, zero):
 def test_a_channel_wired_backwards_does_not_cancel_the_other():
     mixed = taken_in(np.stack([tone(RATE), -tone(RATE)], 1))
     np.testing.assert_allclose(mixed[INNER], tone(RATE)[INNER], atol=2e-3)
-
-
-def test_the_callers_buffer_may_be_reused():
-    intake, buffer = Intake(RATE, BLOCK), tone(RATE).astype(np.float32)
-    intake.add(buffer)
-    buffer[:] = 0
-    assert next(intake.blocks()).max() > 0.4
-
-
-@pytest.mark.parametrize(
-    ("samples", "cause"),
-    [
-        ([0, np.nan], "1.00 s is NaN"),
-        ([np.inf], "infinite"),
-        (b"\0\0", "must be numbers"),
-        (np.zeros((2, 1000)), "shape"),
-        (np.zeros((10, 2)), "began with 1"),
-    ],
-)
-def test_refused_samples_leave_the_stream_as_it_was(samples, cause):
-    intake = Intake(RATE, BLOCK)
-    intake.add(tone(RATE))
-    with pytest.raises(StreamdiarError, match=cause):
-        intake.add(samples)
-    np.testing.assert_array_equal(np.concatenate(list(intake.blocks(flush=True))), taken_in(tone(RATE)))
-
-
-@pytest.mark.parametrize("rate", [0, 44.1, 16_000.5, float("nan"), "16000", 10**7])
-def test_an_impossible_rate_is_refused(rate):
-    with pytest.raises(StreamdiarError, match="sample rate"):
-        Intake(rate, BLOCK)
 
 
 def test_a_ring_gives_the_latest_rows_in_order_with_zeros_before_the_start():

@@ -1,6 +1,5 @@
 """The engine's promises, as properties of seeded random conversations between the demo's synthetic voices."""
 
-import pickle
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, fields, is_dataclass, replace
@@ -132,8 +131,7 @@ def test_a_stream_restored_from_its_saved_state_carries_on_unchanged(run, rng):
     diarizer, updates = run.diarizer(), []
     for chunk in np.split(run.audio, np.sort(rng.integers(len(run.audio), size=4))):
         updates.append(diarizer.push(chunk))
-        saved, diarizer = pickle.dumps(diarizer.state), run.diarizer()
-        diarizer.state = pickle.loads(saved)
+        diarizer = Diarizer.restore(diarizer.save())
     assert outcome([*updates, diarizer.finish()]) == outcome(run.updates)
 
 

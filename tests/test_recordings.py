@@ -179,7 +179,8 @@ def test_a_saved_clip_that_is_renamed_names_that_person_next_time(command, demo,
 def test_a_voice_with_too_little_speech_is_refused_by_name(command, speech, tmp_path):
     (tmp_path / "voices").mkdir()
     encode(tmp_path / "voices" / "Ana.wav", speech[:RATE])
-    run(command, encode(tmp_path / "talk.wav", speech), "--voices", tmp_path / "voices").failed_with("Ana.wav")
+    result = run(command, encode(tmp_path / "talk.wav", speech), "--voices", tmp_path / "voices")
+    result.failed_with("Ana.wav has", "of clear speech")
 
 
 def test_arrays_of_integers_and_floats_are_as_the_file(speech, tmp_path):

@@ -98,4 +98,4 @@ def test_a_long_turn_reaches_the_file_while_it_lasts():
     for second in range(30):
         writer.write(Update((Turn(second, second + 1, "a"),), (), second + 1))
         written = sum(float(line.split()[4]) for line in file.getvalue().splitlines())
-        assert second + 1 - written < LONGEST_HELD_SECONDS
+        assert second + 1 - written < LONGEST_HELD_SECONDS <= 5

@@ -5,10 +5,10 @@ from itertools import product
 
 import numpy as np
 import pytest
-from pyannote.core import Annotation, Segment, Timeline
+from pyannote.core import Segment, Timeline
 from pyannote.metrics.diarization import DiarizationErrorRate
 
-from streamdiar import Turn
+from streamdiar import Diarization, Turn
 from streamdiar.formats.rttm import rttm_line
 from streamdiar.scoring import Errors, score
 
@@ -36,20 +36,14 @@ def random_pair(seed, mislabelled=0.3):
     return reference, hypothesis
 
 
-def annotation(turns):
-    result = Annotation()
-    for track, turn in enumerate(turns):
-        result[Segment(turn.start, turn.end), track] = turn.speaker
-    return result
-
-
 @with_every_option
 def test_errors_agree_with_pyannote_metrics(collar, spans, skip_overlap):
     metric = DiarizationErrorRate(collar=2 * collar, skip_overlap=skip_overlap)  # its collar is both sides together
     for seed in range(8):
         reference, hypothesis = random_pair(seed)
         uem = Timeline([Segment(*span) for span in spans])
-        theirs = metric(annotation(reference), annotation(hypothesis), uem=uem, detailed=True)
+        annotations = (Diarization(tuple(turns), 300).to_annotation() for turns in (reference, hypothesis))
+        theirs = metric(*annotations, uem=uem, detailed=True)
         ours = score(reference, hypothesis, collar=collar, spans=spans, skip_overlap=skip_overlap)
         expected = [theirs[part] for part in ("total", "missed detection", "false alarm", "confusion")]
         assert astuple(ours) == pytest.approx(expected, abs=1e-6)

@@ -14,7 +14,7 @@ import soundfile
 import soxr
 from command_line import PATIENCE_SECONDS, run, wait_until
 from helpers import RATE, ROOT, cut, final_pieces, labels, stream
-from serving import as_int16, collect, free_port, pieces, read_all, read_until, usual_server
+from serving import END, as_int16, collect, finals, free_port, pieces, read_all, read_until, usual_server
 from websockets import InvalidStatus
 
 from streamdiar import Diarizer, join_turns
@@ -22,9 +22,7 @@ from streamdiar.formats.rttm import read_rttm
 from streamdiar.online.governor import Governor
 from streamdiar.server import limits
 from streamdiar.server.client import KEPT_SECONDS, Client
-from streamdiar.server.protocol import CLOSE_CODES, HTTP_STATUSES, update_from_json
-
-END = '{"type": "end"}'
+from streamdiar.server.protocol import CLOSE_CODES, HTTP_STATUSES
 
 
 @pytest.fixture(scope="module")
@@ -39,10 +37,6 @@ def talk(demo):
     expected = final_pieces(stream([samples]))
     assert len(labels(expected)) == 2
     return samples, expected
-
-
-def finals(messages):
-    return final_pieces(update_from_json(message) for message in messages if message["type"] == "update")
 
 
 def test_four_clients_at_once_and_one_twice_in_turn_get_the_files_turns(server, talk):

@@ -14,12 +14,22 @@ import pytest
 import soxr
 from command_line import PATIENCE_SECONDS, run, wait_until
 from helpers import RATE, ROOT, cut, final_pieces, stream
-from serving import TOKEN, Server, as_int16, collect, free_port, interrupted_stream, read_all, read_until, usual_server
+from serving import (
+    END,
+    TOKEN,
+    Server,
+    as_int16,
+    collect,
+    finals,
+    free_port,
+    interrupted_stream,
+    read_all,
+    read_until,
+    usual_server,
+)
 
 from streamdiar.server.backlog import Backlog
-from streamdiar.server.protocol import ServerError, update_from_json
-
-END = '{"type": "end"}'
+from streamdiar.server.protocol import ServerError
 
 
 @pytest.fixture(scope="module")
@@ -113,7 +123,7 @@ def test_sigterm_to_the_whole_group_sends_a_last_checkpoint_that_another_server_
         assert len(workers) == 2 and not any(map(is_alive, workers))
     rest = samples.tobytes()[saved["offset"] :]
     messages, _ = usual_server().exchange("live=false&resume=true", json.dumps(saved), rest, END)
-    assert final_pieces(update_from_json(m) for m in messages if m["type"] == "update") == expected
+    assert finals(messages) == expected
 
 
 def test_a_live_stream_falls_back_when_its_worker_is_slow_and_a_recording_does_not(talk):
@@ -135,7 +145,7 @@ def test_a_live_stream_falls_back_when_its_worker_is_slow_and_a_recording_does_n
             websocket.send(END)
         told, exact = read_all(live), read_all(recording)
     assert {"type": "fallback", "active": True} in told and told[-2]["fallback"] and told[-2]["final_until"] == 15
-    assert final_pieces(update_from_json(m) for m in exact if m["type"] == "update") == expected
+    assert finals(exact) == expected
     wait_until(lambda: server.metric("streams_in_fallback") == 0)
 
 
