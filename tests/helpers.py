@@ -6,6 +6,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from streamdiar import Diarizer, join_turns
+from streamdiar.scoring import score
 
 RATE = 16_000
 ROOT = Path(__file__).resolve().parent.parent
@@ -46,6 +47,11 @@ def talk_time(turns, start, end):
 
 def main_label(turns, start, end):
     return talk_time(turns, start, end).most_common(1)[0][0]
+
+
+def confusion(reference, turns):
+    errors = score(reference, turns)
+    return errors.rate(errors.confusion)
 
 
 def in_new_process(function, *arguments):

@@ -1,8 +1,10 @@
-"""Making recordings as phones, cameras and editors save them."""
+"""Making synthetic sounds, and recordings as phones, cameras and editors save them."""
 
 import av
 import numpy as np
 import soxr
+from helpers import RATE
+from scipy import signal
 
 CODECS = {
     ".wav": "pcm_s16le",
@@ -16,12 +18,12 @@ CODECS = {
 VIDEOS = (".mp4", ".mkv")
 
 
-def encode(path, samples, rate=16_000, *, delay=0, **options):
+def encode(path, samples, rate=RATE, *, delay=0, **options):
     """Write 16 kHz samples at `rate`. A video gets a picture, `delay` seconds before its sound if it has any."""
     with av.open(path, "w", options=options) as container:
         picture = container.add_stream("mpeg4", 5, width=32, height=32) if path.suffix in VIDEOS else None
         if samples is not None:
-            samples = soxr.resample(np.asarray(samples, np.float32).reshape(len(samples), -1), 16_000, rate)
+            samples = soxr.resample(np.asarray(samples, np.float32).reshape(len(samples), -1), RATE, rate)
             layout = ("mono", "stereo")[samples.shape[1] - 1]
             sound = container.add_stream(CODECS[path.suffix], rate, layout=layout)
             sound.cctx.bit_rate = 64_000
@@ -36,7 +38,7 @@ def encode(path, samples, rate=16_000, *, delay=0, **options):
 
 def music(seconds):
     """Synthetic: plucked chords, a bass line and a hi-hat."""
-    random, beat = np.random.default_rng(0), np.arange(8000) / 16_000
+    random, beat = np.random.default_rng(0), np.arange(8000) / RATE
     beats = []
     for number in range(2 * seconds):
         root = (57, 53, 60, 55)[number // 4 % 4]
@@ -45,3 +47,17 @@ def music(seconds):
         plucked = sum(np.sin(2 * np.pi * hertz * beat) * np.exp(-3 * k * beat) / k for hertz, k in partials)
         beats.append(0.08 * plucked + random.normal(0, 0.03, len(beat)) * np.exp(-60 * beat))
     return np.concatenate(beats)
+
+
+def vowel(first_hz, last_hz, seconds=1.0, noise=1e-3):
+    """Synthetic voiced speech and its closures: jittered Rosenberg pulses through three formants."""
+    rng, flow = np.random.default_rng(0), []
+    while (length := sum(map(len, flow))) < seconds * RATE:
+        period = round(RATE / np.interp(length, [0, seconds * RATE], [first_hz, last_hz]) * rng.normal(1, 0.01))
+        opening, closing = round(0.4 * period), round(0.16 * period)
+        rise, fall = np.sin(np.linspace(0, np.pi / 2, opening)) ** 2, np.cos(np.linspace(0, np.pi / 2, closing))
+        flow.append(np.concatenate([np.zeros(period - opening - closing), rise, fall]))
+    poles = np.exp((-np.pi * np.array([80, 100, 140]) + 2j * np.pi * np.array([650, 1200, 2600])) / RATE)
+    speech = signal.lfilter([1, -1], np.poly([*poles, *poles.conj()]).real, np.concatenate(flow))
+    speech = speech / speech.std() + rng.normal(0, noise, len(speech))
+    return (0.1 * speech).astype(np.float32), np.cumsum([len(cycle) for cycle in flow])

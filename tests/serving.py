@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 from command_line import COMMAND, PATIENCE_SECONDS, wait_until
-from helpers import final_pieces
+from helpers import cut, final_pieces, labels, stream
 from websockets import ConnectionClosed
 from websockets.sync.client import connect
 
@@ -128,6 +128,14 @@ def free_port():
 
 def as_int16(samples):
     return (samples * 32767).astype(np.int16)
+
+
+def two_speakers(demo):
+    """Ten seconds of the demo, and the final pieces of a local run."""
+    samples = as_int16(cut(demo[0], 0, 10))
+    expected = final_pieces(stream([samples]))
+    assert len(labels(expected)) == 2
+    return samples, expected
 
 
 def pieces(data, size):

@@ -5,9 +5,10 @@ import sys
 
 import numpy as np
 import pytest
-from helpers import DEMO_AUDIO, RATE, cut, labels, talk_time
+from helpers import DEMO_AUDIO, RATE, cut, labels, main_label, talk_time
+from media import vowel
 
-from streamdiar import diarize
+from streamdiar import StreamdiarError, diarize
 from streamdiar.scoring import score
 
 METHODS = ("bic", "distance", "pitch")
@@ -63,3 +64,24 @@ def test_bic_runs_without_onnxruntime():
         "print(len(streamdiar.diarize(sys.argv[1], method='bic').speakers))"
     )
     assert subprocess.check_output([sys.executable, "-c", code, DEMO_AUDIO], text=True) == "3\n"
+
+
+def song(*pitches):
+    hiss = np.random.default_rng(0).normal(0, 1e-4, RATE // 2)
+    return np.concatenate([part for hz in pitches for part in (hiss, vowel(hz, hz, 2)[0])])
+
+
+def test_each_pitch_class_is_labelled_with_its_range():
+    turns = diarize(song(110, 200, 300, 110), RATE, method="pitch")
+    found = [main_label(turns, 2.5 * index, 2.5 * index + 2.5) for index in range(4)]
+    assert found == ["83-167Hz", "167-250Hz", "250-333Hz", "83-167Hz"]
+
+
+@pytest.mark.parametrize(("pitches", "count"), [((110, 200, 300), 2), ((110, 300), 1), ((100, 140), 2)], ids=str)
+def test_pitch_classes_are_joined_or_halved_to_meet_a_speaker_count(pitches, count):
+    assert len(labels(diarize(song(*pitches), RATE, method="pitch", speakers=count))) == count
+
+
+def test_one_steady_pitch_cannot_be_many_speakers():
+    with pytest.raises(StreamdiarError, match="pitch varies too little to find 9 speakers"):
+        diarize(song(110), RATE, method="pitch", speakers=9)

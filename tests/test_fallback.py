@@ -1,6 +1,5 @@
 """BIC standing in for the full engine. The clock is simulated, and only the slow model advances it."""
 
-import io
 from itertools import groupby, pairwise
 from types import SimpleNamespace
 
@@ -8,11 +7,8 @@ import numpy as np
 import pytest
 import soundfile
 from helpers import RATE, cut, final_pieces, labels, main_label, stream, talk_time
-from rich.console import Console
 
-from streamdiar import Diarizer, Update
-from streamdiar.audio.sources import Source
-from streamdiar.cli.timeline import Timeline
+from streamdiar import Diarizer
 from streamdiar.online import diarizer as diarizer_module
 from streamdiar.online.governor import Governor
 
@@ -132,39 +128,6 @@ def test_the_bic_method_has_nothing_to_fall_back_to(demo):
     updates = with_fallback(audio, 2, 6, Diarizer(method="bic"))
     assert final_pieces(updates) == final_pieces(stream([audio], method="bic"))
     assert not any(update.fallback for update in updates)
-
-
-def test_one_stall_is_not_overload():
-    governor = Governor()
-    assert not any(governor.decide(lag, 0.1 * index) for index, lag in enumerate([0, 3, 2, 1.2, 0.4, 0] * 20))
-
-
-def test_the_fallback_lasts_until_the_backlog_is_gone():
-    governor = Governor()
-    assert [governor.decide(2, now) for now in range(100)] == [False] + [True] * 99
-
-
-def test_lasting_overload_is_tried_ever_more_rarely():
-    governor, decisions = Governor(), [False]
-    for now in range(1500):
-        decisions.append(governor.decide(0 if decisions[-1] else 2, now))
-    waits = [len(list(run)) - 1 for on, run in groupby(decisions) if on]
-    assert waits[:7] == [10, 20, 40, 80, 160, 320, 320]
-
-
-@pytest.mark.parametrize("width", [40, 100])
-def test_the_timeline_shows_the_fallback(width):
-    def drawn():
-        Console(file=(screen := io.StringIO()), width=width).print(timeline)
-        return screen.getvalue()
-
-    timeline = Timeline("talk", Source(RATE, iter(()), None))
-    timeline.add(Update((), (), 3.0, fallback=True))
-    assert "BIC" in drawn()
-    timeline.add(Update((), (), 15.0))
-    assert "BIC" not in drawn()
-    timeline.finished = True
-    assert "0:12 in BIC" in drawn()
 
 
 def test_a_speaker_whom_bic_opened_but_never_gave_out_is_not_handed_back_to_it(demo):

@@ -2,12 +2,9 @@ import csv
 import io
 import json
 import os
-import wave
 from dataclasses import replace
-from pathlib import Path
 from xml.etree import ElementTree
 
-import numpy as np
 import pytest
 import srt
 import webvtt
@@ -16,8 +13,7 @@ from helpers import RATE
 from media import encode
 from pyannote.database.util import load_rttm
 
-from streamdiar import Alias, Diarization, StreamdiarError, Turn, Update, files
-from streamdiar.speakers.clips import MOST_SECONDS, ClipCollector, save_clip
+from streamdiar import Diarization, StreamdiarError, Turn, files
 
 TURNS = Turn(0.5, 4.25, "Ana María", 0.9), Turn(3.5, 6, "speaker1"), Turn(3725.125, 3726, "Ana María")
 RESULT = Diarization(TURNS, 3730, "team call (2)")
@@ -132,30 +128,3 @@ def test_live_json_lines_are_updates_whose_final_turns_are_the_results(demo, tmp
 @pytest.mark.parametrize("command", ["stream", "diarize"])
 def test_formats_that_cannot_be_written_are_refused_first(command, arguments, cause):
     run(command, *arguments.split()).failed_with(cause)
-
-
-def test_a_clip_holds_only_its_own_speaker_and_follows_an_alias():
-    hertz, turns = {"a": 300, "b": 700, "c": 1100, "a again": 300}, []
-    turns += [Turn(0, 5, "a"), Turn(3, 40, "b"), Turn(41, 42, "c"), Turn(43, 46, "a again")]
-    time = np.arange(46 * RATE) / RATE
-    audio = sum(0.1 * np.sin(2 * np.pi * hertz[t.speaker] * time) * ((time >= t.start) & (time < t.end)) for t in turns)
-    collector = ClipCollector(RATE)
-    collector.hear(audio)
-    collector.add(Update(tuple(turns), (), 46, (Alias("a again", "a"),)))
-    clips = collector.finish()
-    assert clips.keys() == {"a", "b", "c"} and clips["c"] is None
-    for speaker in "ab":
-        with wave.open(io.BytesIO(clips[speaker])) as file:
-            samples = np.frombuffer(file.readframes(file.getnframes()), "<i2")
-        power, own = np.abs(np.fft.rfft(samples)) ** 2, np.fft.rfftfreq(len(samples), 1 / RATE) - hertz[speaker]
-        assert power[np.abs(own) < 100].sum() > 0.9999 * power.sum()
-        assert 5 < len(samples) / RATE <= MOST_SECONDS
-
-
-def test_a_clip_is_never_replaced_repeated_or_put_outside_its_folder(tmp_path):
-    (tmp_path / "Ana").mkdir()
-    (tmp_path / "Ana" / "1.wav").touch()
-    given = [("speaker1", b"1"), ("speaker1", b"1"), ("speaker1", b"2"), ("Ana", b"3"), ("../Bo", b"4")]
-    saved = [save_clip(tmp_path, speaker, clip) for speaker, clip in given]
-    expected = [Path("speaker1.wav"), None, Path("speaker1-2.wav"), None, Path("_._Bo.wav")]
-    assert [path and path.relative_to(tmp_path) for path in saved] == expected

@@ -3,7 +3,6 @@ import pytest
 from helpers import RATE
 
 from streamdiar.audio.intake import Intake
-from streamdiar.audio.ring import Ring
 
 BLOCK = 3840
 INNER = slice(200, RATE - 200)
@@ -47,12 +46,3 @@ def test_integers_are_scaled_by_their_width(kind, scale, zero):
 def test_a_channel_wired_backwards_does_not_cancel_the_other():
     mixed = taken_in(np.stack([tone(RATE), -tone(RATE)], 1))
     np.testing.assert_allclose(mixed[INNER], tone(RATE)[INNER], atol=2e-3)
-
-
-def test_a_ring_gives_the_latest_rows_in_order_with_zeros_before_the_start():
-    ring, everything = Ring.of_shape(5), np.zeros(5)
-    for count in (2, 0, 4, 5, 3, 1):
-        rows = len(everything) + np.arange(count)
-        ring.append(rows)
-        everything = np.append(everything, rows)
-        np.testing.assert_array_equal(ring.last(5), everything[-5:])

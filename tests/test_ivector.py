@@ -1,4 +1,4 @@
-"""`--model ivector`: the shipped model in both engines, model files, the recipe and the paper's experiment."""
+"""`--model ivector`: the shipped model in both engines, model files and the paper's experiment."""
 
 import shutil
 import subprocess
@@ -7,20 +7,14 @@ import sys
 import numpy as np
 import pytest
 import soundfile
-from helpers import DEMO_AUDIO, DEMO_RTTM, RATE, ROOT, cut, final_pieces, labels, live_turns, stream
+from helpers import DEMO_AUDIO, DEMO_RTTM, RATE, ROOT, confusion, cut, final_pieces, labels, live_turns, stream
 
 from benchmarks.speech import read_turns
 from streamdiar import StreamdiarError, diarize
 from streamdiar.scoring import score
 from streamdiar.speakers.catalogue import SHIPPED, load_speaker_model
-from training.ivector import train
 
 LIGHT = {"model": "ivector", "activity": "energy"}
-
-
-def confusion(reference, turns):
-    errors = score(reference, turns)
-    return errors.rate(errors.confusion)
 
 
 def changed_copy(folder, **changes):
@@ -105,31 +99,6 @@ def test_a_truncated_model_file_is_refused(tmp_path, kept):
     (tmp_path / "own.npz").write_bytes(SHIPPED["ivector"].read_bytes()[:kept])
     with pytest.raises(StreamdiarError, match="own.npz is not an i-vector model"):
         load_speaker_model(str(tmp_path / "own.npz"), 1)
-
-
-@pytest.fixture
-def corpus(demo, tmp_path):
-    samples, reference = demo
-    for index, turn in enumerate(reference):
-        (folder := tmp_path / "voices" / turn.speaker).mkdir(parents=True, exist_ok=True)
-        soundfile.write(folder / f"{index}.wav", cut(samples, turn.start, turn.end), RATE)
-    noise = np.random.default_rng(0).normal(0, 0.1, RATE)
-    for name, content in (("noise", noise), ("rir", noise * np.exp(-np.arange(RATE) / 50))):
-        (tmp_path / name).mkdir()
-        soundfile.write(tmp_path / name / "only.wav", content, RATE)
-    return tmp_path
-
-
-def test_the_recipe_makes_a_model_of_any_size_that_tells_its_voices_apart(demo, corpus):
-    train(corpus, corpus / "own.npz", components=6, rank=4, dimensions=3)
-    assert load_speaker_model(str(corpus / "own.npz"), 1).evidence_size == 2 * (6 + 4)
-    assert confusion(demo[1], diarize(demo[0], RATE, model=corpus / "own.npz", speakers=3)) < 0.2
-
-
-@pytest.mark.parametrize(("sizes", "cause"), [((8, 4, 5), "dimensions <= rank"), ((8, 50, 5), "over 25 speakers")])
-def test_the_recipe_refuses_sizes_that_cannot_be_trained(corpus, sizes, cause):
-    with pytest.raises(ValueError, match=cause):
-        train(corpus, corpus / "own.npz", *sizes)
 
 
 def test_the_papers_experiment_reports_the_der_that_diarize_gives(demo, tmp_path):

@@ -4,22 +4,18 @@ import asyncio
 import base64
 import json
 import re
-import shutil
-import subprocess
-import sys
 
 import numpy as np
 import pytest
 import soundfile
 import soxr
-from command_line import PATIENCE_SECONDS, run, wait_until
+from command_line import PATIENCE_SECONDS, wait_until
 from helpers import RATE, ROOT, cut, final_pieces, labels, stream
-from serving import END, as_int16, collect, finals, free_port, pieces, read_all, read_until, usual_server
+from serving import END, collect, finals, pieces, read_all, read_until, two_speakers, usual_server
 from websockets import InvalidStatus
 
-from streamdiar import Diarizer, join_turns
+from streamdiar import join_turns
 from streamdiar.formats.rttm import read_rttm
-from streamdiar.online.governor import Governor
 from streamdiar.server import limits
 from streamdiar.server.client import KEPT_SECONDS, Client
 from streamdiar.server.protocol import CLOSE_CODES, HTTP_STATUSES
@@ -32,11 +28,7 @@ def server():
 
 @pytest.fixture(scope="module")
 def talk(demo):
-    """Ten seconds with two speakers, and the final pieces of a local run."""
-    samples = as_int16(cut(demo[0], 0, 10))
-    expected = final_pieces(stream([samples]))
-    assert len(labels(expected)) == 2
-    return samples, expected
+    return two_speakers(demo)
 
 
 def test_four_clients_at_once_and_one_twice_in_turn_get_the_files_turns(server, talk):
@@ -180,58 +172,6 @@ def test_diarts_protocol_gets_all_its_labels_as_rttm_without_saying_that_it_has_
             path.write_text(path.read_text() + websocket.recv(PATIENCE_SECONDS))
     rounded = (type(turn)(round(turn.start, 2), round(turn.end, 2), turn.speaker) for turn in turns)
     assert [(t.start, t.end, t.speaker) for t in join_turns(rounded)] == [(t.start, t.end, t.speaker) for t in expected]
-
-
-@pytest.fixture(scope="module")
-def recording(talk, tmp_path_factory):
-    path = tmp_path_factory.mktemp("audio") / "talk.wav"
-    soundfile.write(path, talk[0], RATE)
-    return path
-
-
-def test_stream_with_a_server_prints_what_a_local_run_does(server, recording):
-    local = run("stream", recording)
-    assert run("stream", recording, "--server", server.url) == local and local.out.count("SPEAKER") > 2
-
-
-def test_stream_with_a_server_takes_standard_input(server, talk):
-    result = run("stream", "-", "--server", server.url, "--max-speakers", 1, stdin=talk[0][: 3 * RATE].tobytes())
-    assert (result.status, {line.split()[7] for line in result.out.splitlines()}) == (0, {"speaker1"})
-
-
-def test_stream_says_what_is_wrong_with_its_server(server, recording):
-    run("stream", recording, "--server", f"ws://127.0.0.1:{free_port()}").failed_with("cannot reach")
-    run("stream", recording, "--server", "localhost:7007").failed_with("ws://HOST:PORT")
-    run("stream", recording, "--server", server.url, "--model", "campplus").failed_with("--model", "serve")
-
-
-@pytest.mark.parametrize(("options", "falls_back"), [(["--realtime"], True), ([], False)])
-def test_a_local_stream_obeys_the_governor_only_in_real_time(talk, tmp_path, monkeypatch, options, falls_back):
-    soundfile.write(tmp_path / "short.wav", talk[0][: RATE // 2], RATE)
-    asked = []
-    monkeypatch.setattr(Governor, "decide", lambda *_: True)
-    monkeypatch.setattr(Diarizer, "fall_back", lambda _, on: asked.append(on))
-    assert run("stream", tmp_path / "short.wav", *options).status == 0
-    assert any(asked) == falls_back
-
-
-def lines(pieces):
-    return "".join(f"{turn.start:.2f} {turn.end:.2f} {turn.speaker}\n" for turn in pieces)
-
-
-def test_the_python_example_prints_the_turns(server, talk, recording):
-    command = [sys.executable, ROOT / "clients" / "remote.py", recording, server.url]
-    assert subprocess.check_output(command, text=True, timeout=PATIENCE_SECONDS) == lines(talk[1])
-
-
-def test_the_javascript_example_prints_the_turns(server, talk):
-    node = shutil.which("node")
-    if not node or subprocess.run([node, "--experimental-websocket", "-e", "WebSocket"], check=False).returncode:
-        pytest.skip("needs a newer Node than Debian 12 has; test_page.py runs the same module in Chromium")
-    command = [node, "--experimental-websocket", ROOT / "clients" / "pipe.mjs", server.url]
-    assert subprocess.check_output(command, input=talk[0].tobytes(), timeout=PATIENCE_SECONDS).decode() == lines(
-        talk[1]
-    )
 
 
 def test_every_error_code_is_documented_with_its_number():

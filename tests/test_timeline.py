@@ -74,6 +74,17 @@ def test_an_alias_moves_a_row_to_its_new_name(same_as, rows):
     assert sum(int(line.split()[-2][2:]) for line in lines) == 18
 
 
+@pytest.mark.parametrize("width", [40, 100])
+def test_the_fallback_is_shown_while_it_lasts_and_in_the_summary(width):
+    timeline = Timeline("talk", Source(RATE, iter(())))
+    timeline.add(Update((), (), 3.0, fallback=True))
+    assert "BIC" in "".join(drawn(timeline, width))
+    timeline.add(Update((), (), 15.0))
+    assert "BIC" not in "".join(drawn(timeline, width))
+    timeline.finished = True
+    assert "0:12 in BIC" in "".join(drawn(timeline, width))
+
+
 def test_a_name_is_shown_and_not_obeyed():
     assert drawn(timeline_of(name="[red]\x1b[2J"))[0].startswith("[red]\\x1b[2J")
 
