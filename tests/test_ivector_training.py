@@ -11,6 +11,7 @@ from streamdiar import diarize
 from streamdiar.inference.mixture import Mixture
 from streamdiar.inference.variability import Variability
 from streamdiar.speakers.catalogue import load_speaker_model
+from training.corpus import load_corpus
 from training.ivector import train
 from training.ivector_em import Covariances, mixture_step, plda_step, split_mixture, variability_step
 
@@ -128,3 +129,10 @@ def test_the_recipe_makes_a_model_of_any_size_that_tells_its_voices_apart(demo, 
 def test_the_recipe_refuses_sizes_that_cannot_be_trained(corpus, sizes, cause):
     with pytest.raises(ValueError, match=cause):
         train(corpus, corpus / "own.npz", *sizes)
+
+
+def test_the_files_that_a_mac_leaves_in_a_corpus_are_not_audio(corpus):
+    before = load_corpus(corpus, held_out=False)
+    for folder in ("voices", "voices/john", "noise", "rir"):
+        (corpus / folder / ".DS_Store").write_bytes(b"\0")
+    np.testing.assert_equal(vars(load_corpus(corpus, held_out=False)), vars(before))

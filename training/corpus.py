@@ -21,7 +21,7 @@ class Corpus:
 
 def load_corpus(folder: Path, *, held_out: bool) -> Corpus:
     """The speakers that the network trains on, or those that it never hears."""
-    recordings = {speaker.name: sorted(speaker.iterdir()) for speaker in sorted((folder / "voices").iterdir())}
+    recordings = {speaker.name: _visible(speaker) for speaker in _visible(folder / "voices")}
     talkative = [
         name
         for name, paths in recordings.items()
@@ -34,8 +34,8 @@ def load_corpus(folder: Path, *, held_out: bool) -> Corpus:
             for name, paths in recordings.items()
             if (name in unheard) == held_out
         },
-        noises={path.stem: _read_at_unit_level(path) for path in sorted((folder / "noise").iterdir())},
-        rooms=[_from_direct_sound(_read_at_unit_level(path)) for path in sorted((folder / "rir").iterdir())],
+        noises={path.stem: _read_at_unit_level(path) for path in _visible(folder / "noise")},
+        rooms=[_from_direct_sound(_read_at_unit_level(path)) for path in _visible(folder / "rir")],
     )
 
 
@@ -49,6 +49,10 @@ def excerpt(samples: np.ndarray, length: int, rng: np.random.Generator) -> np.nd
         return np.resize(np.roll(samples, rng.integers(len(samples))), length)
     start = rng.integers(len(samples) - length + 1)
     return samples[start : start + length]
+
+
+def _visible(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if not path.name.startswith("."))
 
 
 def _read_at_unit_level(path: Path) -> np.ndarray:

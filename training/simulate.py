@@ -15,7 +15,9 @@ from streamdiar.formats.rttm import rttm_line
 from streamdiar.turns import Turn
 from training.corpus import Corpus, excerpt, load_corpus, unit_level
 
-CONDITIONS = ("near", "far", "show", "phone")
+# For each condition, the kind of noise and how many decibels it is under the speech.
+NOISES = {"near": ("ambience", 30), "far": ("ambience", 15), "show": ("music", 18), "phone": ("ambience", 25)}
+CONDITIONS = tuple(NOISES)
 SPEAKER_COUNTS = (2, 3, 4, 6, 2, 5, 9)
 BACKCHANNEL_CHANCE = 0.15
 OVERLAP_CHANCE = 0.2
@@ -41,9 +43,7 @@ def simulate(
         mixture += track * 10 ** (rng.normal(0, 3) / 20)
     if condition == "far":
         mixture = signal.oaconvolve(mixture, room)[: len(mixture)]
-    kind, below_db = {"near": ("ambience", 30), "far": ("ambience", 15), "show": ("music", 18)}.get(
-        condition, ("ambience", 25)
-    )
+    kind, below_db = NOISES[condition]
     noise = corpus.noises[rng.choice([name for name in corpus.noises if name.startswith(kind)])]
     mixture = unit_level(mixture) + excerpt(noise, len(mixture), rng) * 10 ** (-below_db / 20)
     if condition == "phone":
