@@ -110,7 +110,8 @@ class Settings:
         if settings is None:
             settings = cls(**overrides)
         elif overrides:
-            settings = replace(settings, **dict.fromkeys(vars(settings)["_unset"]) | overrides)
+            unset: dict[str, Any] = dict.fromkeys(vars(settings)["_unset"])
+            settings = replace(settings, **unset | overrides)
         if mode == "live" and settings.method not in LIVE_METHODS:
             raise StreamdiarError(f"the {settings.method} method needs the whole recording: use diarize")
         if mode == "live" and settings.min_speakers:
