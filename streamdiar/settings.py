@@ -14,7 +14,8 @@ Mode = Literal["live", "offline"]
 
 LONGEST_STEP_FRAMES = 96
 LIVE_ACTIVITY_FRAMES = 480
-LONGEST_PERIOD_FRAMES, LONGEST_PERIOD_STEPS = 384, 8  # between whole windows of the activity network
+# Between whole windows of the activity network. Short steps have little look-ahead, and need one sooner.
+PERIOD_FRAMES, SHORT_STEP_FRAMES, SHORT_PERIOD_STEPS = 384, 36, 4
 # A segment is whole frames of the segmentation filters (3), and of the speaker networks (4) or of i-vectors (2).
 NETWORK_GRAIN_FRAMES, IVECTOR_GRAIN_FRAMES = 12, 6
 # By order of deltas, which add many more parameters than they add evidence.
@@ -149,7 +150,7 @@ class Settings:
         step = max(1, min(int(waiting * share), LONGEST_STEP_FRAMES) // segment) * segment
         ahead = min(waiting - step, round(self.look_ahead * FRAME_RATE))
         window = math.ceil((self.look_back * FRAME_RATE + step + ahead) / segment) * segment
-        period = min(LONGEST_PERIOD_FRAMES, LONGEST_PERIOD_STEPS * step)
+        period = SHORT_PERIOD_STEPS * step if step <= SHORT_STEP_FRAMES else PERIOD_FRAMES
         return Timing(segment, step, ahead, window, LIVE_ACTIVITY_FRAMES, period)
 
     @staticmethod
