@@ -15,6 +15,7 @@ from websockets.http11 import Request, Response
 
 from streamdiar.server import limits, web
 from streamdiar.server.access import SUBPROTOCOL, Access
+from streamdiar.server.heap import give_memory_back
 from streamdiar.server.metrics import Metrics
 from streamdiar.server.pool import Pool
 from streamdiar.server.protocol import CLOSE_CODES, PATH, ServerError, StreamRequest
@@ -47,6 +48,7 @@ class Server:
         self._page = web.read_page()
         self._sessions: set[Session] = set()
         self._stopping = False
+        self._release: asyncio.TimerHandle | None = None
         self._metrics.streams.set_function(self._sessions.__len__)
 
     @asynccontextmanager
@@ -124,6 +126,14 @@ class Server:
                 error = ServerError("internal", "the server failed on this stream; its log has the cause")
             self._metrics.errors.labels(error.code).inc()
             await _close(socket, error, as_json=not kind.is_diart)
+        finally:
+            if self._release:
+                self._release.cancel()
+            self._release = asyncio.get_running_loop().call_later(limits.QUIET_SECONDS, self._rest)
+
+    def _rest(self) -> None:
+        if not self._sessions:
+            give_memory_back()
 
     async def _stream(self, socket: ServerConnection, kind: type[Session], query: str) -> None:
         request = StreamRequest.parse(query, self._config.settings)

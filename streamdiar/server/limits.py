@@ -19,6 +19,7 @@ CHEAP_TURN_SECONDS = 8.0  # the same in fallback
 RECORDING_YIELDS_SECONDS = 1.0  # live audio that is up to this much newer goes first
 WORKER_SECONDS = 60.0  # for one call, after which the worker counts as dead
 RESPAWN_SECONDS = 1.0
+QUIET_SECONDS = 1.0  # after the last connection, when its memory goes back to the system
 CLOSE_SECONDS = 3.0
 SHUTDOWN_SECONDS = 8.0  # under the 10 that `docker stop` allows
 DIART_IDLE_SECONDS = 2.0

@@ -158,9 +158,10 @@ class DiartStream(Stream):
 
 
 def warm_up(request: StreamRequest) -> None:
-    """Load the models, and see that a client could send this server's checkpoints back."""
+    """Load and run the models, and see that a client could send this server's checkpoints back."""
     stream = Stream(request)
     stream.diarizer = Diarizer(request.options.sample_rate, request.settings)
+    stream.diarizer.push(np.zeros(2 * stream.diarizer.state.intake.wanted))
     (saved,) = stream.save().messages
     if len(saved) > limits.MESSAGE_BYTES // 2:  # the rest is for the speaker memory and the audio of a step
         raise StreamdiarError("with these settings, checkpoints would be too large to resume from: lower --look-back")

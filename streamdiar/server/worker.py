@@ -9,6 +9,7 @@ from typing import Any
 
 from streamdiar.errors import StreamdiarError
 from streamdiar.server.calls import LENGTH, Reply, pack
+from streamdiar.server.heap import give_memory_back
 from streamdiar.server.protocol import ServerError
 
 
@@ -34,8 +35,10 @@ class Streams:
 
         if verb == "warm_up":
             streams.warm_up(*arguments)
+            give_memory_back()
         elif verb == "close":
-            self._streams.pop(number, None)
+            if self._streams.pop(number, None) and not self._streams:
+                give_memory_back()
         elif verb == "open":
             request, is_diart, saved = arguments
             self._streams[number] = (streams.DiartStream if is_diart else streams.Stream)(request)
