@@ -5,7 +5,7 @@ from dataclasses import astuple, dataclass
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import linear_sum_assignment
+from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
 from streamdiar.turns import Turn
 
@@ -58,14 +58,27 @@ def score(
         seconds *= _covered(scored_spans, edges)
     if skip_overlap:
         seconds *= true_count < 2
-    agreement = ((true * seconds) @ found.T).toarray()
-    correct = agreement[linear_sum_assignment(agreement, maximize=True)].sum()
+    correct = _best_pairing_seconds((true * seconds) @ found.T)
     return Errors(
         speech=float(seconds @ true_count),
         missed=float(seconds @ np.maximum(true_count - found_count, 0)),
         false_alarm=float(seconds @ np.maximum(found_count - true_count, 0)),
         confusion=max(0.0, float(seconds @ np.minimum(true_count, found_count) - correct)),
     )
+
+
+def _best_pairing_seconds(agreement: sparse.csr_array) -> float:
+    """The matching must be full and its weights not zero. So each row gets a spare column, and all gain a second."""
+    count, weights = agreement.shape[0], agreement.copy()
+    if not agreement.nnz:
+        return 0.0
+    weights.data += 1
+    weights = sparse.hstack([weights, sparse.eye_array(count)], "csr")
+    weights.indices, weights.indptr = (
+        weights.indices.astype(np.int32),
+        weights.indptr.astype(np.int32),
+    )  # for SciPy 1.13
+    return float((weights[min_weight_full_bipartite_matching(weights, maximize=True)] - 1).sum())
 
 
 def _spans(pairs: Iterable[tuple[float, float]]) -> np.ndarray:

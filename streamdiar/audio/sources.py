@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, SupportsFloat
 import numpy as np
 
 from streamdiar.audio.gaps import LONGEST_GAP_SECONDS, GapFinder
+from streamdiar.audio.intake import MOST_CHANNELS
 from streamdiar.audio.truncation import container_kind, is_cut_short, lacks_index
 from streamdiar.errors import StreamdiarError
 
@@ -54,6 +55,8 @@ def open_file(path: Path, warn: Callable[[str], None] = warnings.warn) -> Genera
         if not isinstance(stream, av.AudioStream) or not stream.cctx or not stream.cctx.rate:
             raise StreamdiarError(f"cannot read {path}: it has no sound that can be decoded")
         rate, channels = stream.cctx.rate, stream.cctx.layout.nb_channels
+        if channels > MOST_CHANNELS:
+            raise StreamdiarError(f"cannot read {path}: it has {channels} channels, and the limit is {MOST_CHANNELS}")
         seconds = container.duration and container.duration / av.time_base
         try:
             yield Source(rate, _gathered(_decode(path, container, stream, warn), rate), seconds, channels=channels)

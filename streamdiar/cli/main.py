@@ -47,6 +47,9 @@ def main(argv: list[str] | None = None) -> int:
             return PIPE_CLOSED
         say(describe(error))
         return FAILED
+    except MemoryError:
+        say("there is not enough memory for this")
+        return FAILED
     except KeyboardInterrupt:
         say("interrupted")
         return INTERRUPTED

@@ -8,6 +8,7 @@ from pathlib import Path
 from streamdiar.errors import StreamdiarError
 
 ANSWER_SECONDS = 30
+MOST_MODEL_MEGABYTES = 1000
 
 # The hub's client reads this as it loads. Otherwise it reports on each transfer, and on the tools that it runs under.
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
@@ -50,7 +51,10 @@ class HubFile:
 
 
 def checksum(path: Path | str) -> str:
+    """Every model file comes here before it is read."""
     try:
+        if os.path.getsize(path) > MOST_MODEL_MEGABYTES * 10**6 or not os.path.isfile(path):
+            raise StreamdiarError(f"a model must be a file of at most {MOST_MODEL_MEGABYTES} MB, and {path} is not")
         with open(path, "rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
     except OSError as error:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from streamdiar.errors import StreamdiarError
+from streamdiar.files import read_text
 from streamdiar.inference.gaussian import GaussianModel
 
 MOST_CONTEXT_SECONDS = 10
@@ -29,9 +30,10 @@ class Calibration(GaussianModel):
 
 def read_calibration(path: Path, defaults: Calibration | None = None) -> Calibration:
     """A JSON object of Calibration's fields. Those that it leaves out are taken from `defaults`."""
+    text = read_text(path)
     try:
-        values = json.loads(path.read_bytes())
-    except ValueError as error:
+        values = json.loads(text)
+    except (ValueError, RecursionError) as error:
         raise StreamdiarError(f"{path} is not JSON: {error}") from error
     if not isinstance(values, dict):
         raise StreamdiarError(f"{path} must hold a JSON object")

@@ -1,7 +1,5 @@
 """An i-vector model as a .npz file: UBM, T, PLDA and the calibration values, each an array of numbers."""
 
-import hashlib
-import io
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
@@ -13,6 +11,7 @@ from streamdiar.frontend.plp import PLP_SIZE
 from streamdiar.inference.mixture import Mixture
 from streamdiar.inference.plda import Plda
 from streamdiar.inference.variability import Variability
+from streamdiar.networks.hub import checksum
 from streamdiar.speakers.ivector import IvectorCalibration, IvectorModel, IvectorVoices
 
 CALIBRATION = [field.name for field in fields(IvectorCalibration)]
@@ -28,9 +27,9 @@ def write_ivector_model(path: Path, mixture: Mixture, voices: IvectorVoices) -> 
 
 
 def read_ivector_model(path: Path) -> IvectorModel:
-    content = path.read_bytes()
+    fingerprint = checksum(path)[:16]
     try:
-        with np.lib.npyio.NpzFile(io.BytesIO(content)) as file:
+        with path.open("rb") as archive, np.lib.npyio.NpzFile(archive) as file:
             arrays = _checked(file)
     except Exception as error:  # the errors of zipfile, zlib and numpy share no base class
         raise StreamdiarError(f"{path} is not an i-vector model: {error}") from error
@@ -40,7 +39,7 @@ def read_ivector_model(path: Path) -> IvectorModel:
         IvectorCalibration(**{name: float(arrays[name]) for name in CALIBRATION}),
     )
     mixture = Mixture(arrays["shares"], arrays["means"], arrays["variances"])
-    return IvectorModel(mixture, voices, hashlib.sha256(content).hexdigest()[:16])
+    return IvectorModel(mixture, voices, fingerprint)
 
 
 def _checked(file: np.lib.npyio.NpzFile) -> dict[str, np.ndarray]:

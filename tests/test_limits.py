@@ -1,0 +1,49 @@
+"""Input past a stated limit is refused by name, before it is read."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+import soundfile
+
+from streamdiar import Diarizer, StreamdiarError, Turn, diarize
+from streamdiar.scoring import score
+from streamdiar.server.access import read_token
+from streamdiar.speakers.catalogue import WEIGHTS
+
+
+def hollow_file(path, size):
+    with path.open("wb") as file:
+        file.truncate(size)
+    return path
+
+
+def test_a_file_of_too_many_channels_is_told_so(tmp_path):
+    soundfile.write(tmp_path / "wide.wav", np.zeros((1600, 200)), 16_000)
+    with pytest.raises(StreamdiarError, match="it has 200 channels, and the limit is 64"):
+        diarize(tmp_path / "wide.wav", method="bic")
+
+
+@pytest.mark.parametrize(("setting", "name"), [("model", "a.onnx"), ("model", "a.npz"), ("activity_model", "a.onnx")])
+def test_a_model_file_that_is_too_large_is_refused(tmp_path, setting, name):
+    with pytest.raises(StreamdiarError, match="at most 1000 MB"):
+        Diarizer(**{setting: hollow_file(tmp_path / name, 10**9 + 1)})
+
+
+def test_a_token_or_a_calibration_is_held_to_the_limit_of_text_files(tmp_path):
+    large = hollow_file(tmp_path / "own.json", 64 * 10**6 + 1)
+    (tmp_path / "own.onnx").write_bytes((WEIGHTS / "builtin.onnx").read_bytes())
+    for read in (lambda: read_token(large), lambda: Diarizer(model=tmp_path / "own.onnx")):
+        with pytest.raises(StreamdiarError, match="over 64 MB"):
+            read()
+
+
+def test_scoring_a_speaker_for_every_turn_on_both_sides_needs_no_table_of_all_pairs():
+    reference, found = ([Turn(2 * n + late, 2 * n + 2 + late, f"s{n}") for n in range(5000)] for late in (0, 0.5))
+    tracemalloc.start()
+    try:
+        errors, peak = score(reference, found), tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert (errors.missed, errors.false_alarm, errors.confusion) == pytest.approx((0.5, 0.5, 4999 * 0.5))
+    assert peak < 20e6  # that table would be 200 MB
