@@ -31,3 +31,19 @@ def test_a_rare_speaker_outlasts_a_talkative_one_filling_the_memory():
 
 def test_with_a_speaker_for_every_piece_the_longest_unheard_is_forgotten():
     assert remember([(speaker, [0.0]) for speaker in range(6)], 4).speaker.tolist() == [2, 3, 4, 5]
+
+
+def test_a_full_memory_keeps_a_new_label_that_little_speech_has_gone_out_under():
+    memory = Memory.empty(1)
+    for label, seconds in [(0, 3.0)] * 4 + [(4, 0.2)] + [(0, 3.0)] * 20:
+        memory.add(seconds, np.zeros(1, np.float32), seconds, 0, label, None)
+        memory.shrink_to(4, points)
+    assert len(memory) == 4 and memory.seconds[memory.label == 4].tolist() == [0.2]
+
+
+def test_a_label_goes_before_a_speaker_is_forgotten():
+    memory = Memory.empty(1)
+    for speaker, label, seconds in (0, 0, 1.0), (1, 1, 1.0), (1, 2, 2.0):
+        memory.add(seconds, np.zeros(1, np.float32), seconds, speaker, label, None)
+    memory.shrink_to(2, points)
+    assert (memory.label.tolist(), memory.seconds.tolist()) == ([0, 2], [1, 3])

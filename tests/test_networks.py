@@ -15,7 +15,11 @@ from streamdiar.speakers.catalogue import WEIGHTS, load_speaker_model
 
 
 def whole_network(path, inputs):
-    session = onnxruntime.InferenceSession(path)
+    network = onnx.load(path)
+    for attribute in (attribute for node in network.graph.node for attribute in node.attribute):
+        if attribute.name == "count_include_pad":  # onnxruntime 1.20 pads a short last span, and torch does not
+            attribute.i = 0
+    session = onnxruntime.InferenceSession(network.SerializeToString())
     return session.run(None, {session.get_inputs()[0].name: inputs[None]})[0][0]
 
 

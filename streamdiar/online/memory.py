@@ -55,17 +55,23 @@ class Memory:
         """Join a speaker's two most alike successive pieces. If no speaker has two, forget the one longest unheard.
 
         Joining any two would, over hours, sort a voice by its words into heaps that pass for different people.
+        A label's last piece is joined last: without it, its speaker would get a new label each time that they spoke.
         """
         while len(self) > capacity:
             order = np.argsort(self.speaker, kind="stable")
             means, weights = points(self.evidence)[order], self.weight[order]
             losses = ((means[1:] - means[:-1]) ** 2).sum(1) / (1 / weights[1:] + 1 / weights[:-1])  # Ward's criterion
             losses[np.diff(self.speaker[order]) != 0] = np.inf
+            # A joined piece keeps the label of its longer part.
+            kept = np.where(self.seconds[order[:-1]] > self.seconds[order[1:]], order[:-1], order[1:])
+            lost = self.label[order[:-1] + order[1:] - kept]
+            is_last = (np.bincount(self.label + 1)[lost + 1] == 1) & (lost >= 0)
+            if np.isfinite(losses[~is_last]).any():
+                losses[is_last] = np.inf
             older = 0
             if np.isfinite(losses.min()):
                 older, newer = order[losses.argmin() :][:2].tolist()
-                if self.seconds[older] > self.seconds[newer]:
-                    self.label[newer] = self.label[older]
+                self.label[newer] = self.label[kept[losses.argmin()]]
                 self._grow(newer, self.weight[older], self.moment[older], self.seconds[older])
             for name, column in vars(self).items():
                 setattr(self, name, np.delete(column, older, 0))
