@@ -75,8 +75,7 @@ class NeuralActivity:
         state.audio.append(block)
         self._filter(state, state.audio.last(segmenter.FILTER_HISTORY + len(block)))
         samples = state.audio.last(timing.activity_window * FRAME_SAMPLES)
-        level_change = abs(math.log(segmenter.level(samples) / state.context.level))
-        restart = state.frames_to_restart <= 0 or level_change > LEVEL_TOLERANCE
+        restart = state.frames_to_restart <= 0 or _level_has_moved(samples, state.context)
         frames = timing.activity_window if restart else timing.step + REHEARD_FRAMES
         count = _rows(frames) if restart else state.rows_after_context + _rows(timing.step)
         rows = [state.middle.last(count), state.half_range.last(count)]
@@ -106,6 +105,10 @@ class NeuralActivity:
         middle, half_range = self._network.filter(samples)
         state.middle.append(middle)
         state.half_range.append(half_range)
+
+
+def _level_has_moved(samples: np.ndarray, context: Context) -> bool:
+    return abs(math.log(segmenter.level(samples) / context.level)) > LEVEL_TOLERANCE
 
 
 def _rows(frames: int) -> int:

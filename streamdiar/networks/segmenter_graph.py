@@ -106,7 +106,7 @@ class _Rewrite:
         return self._add("Squeeze", both, np.array([1], np.int64))
 
     def _quantised(self, lstm: onnx.NodeProto, direction: int) -> list[str]:
-        """In memory, where onnxruntime.quantization would need temporary files and sympy at every start."""
+        """In memory, where onnxruntime.quantization would need temporary files and sympy."""
         *matrices, bias = (self._weights[name][direction, None] for name in lstm.input[1:4])
         rounded, scalings = [], []
         for matrix in matrices:

@@ -11,7 +11,7 @@ from streamdiar.networks.sessions import start_session
 
 
 def derive(path: Path, probe: np.ndarray) -> dict[str, np.ndarray]:
-    """The trunk's graph, the head's matrix and bias, and what the trunk and the whole make of `probe`."""
+    """The trunk's graph and stride, the head's matrix and bias, and what the trunk and the whole make of `probe`."""
     network = read_network(path)
     mask_once_for_each_span(network)
     trunk_output, pooled = _find_pooling(network)
@@ -28,6 +28,7 @@ def derive(path: Path, probe: np.ndarray) -> dict[str, np.ndarray]:
         "trunk": subgraph(network, [features], [trunk_output]),
         "head": answers[1:] - answers[0],
         "bias": answers[0],
+        "stride": np.array(round(len(probe) / frames.shape[-1])),
         "probe_frames": frames,
         "probe_embedding": run(trunk_output, embedding, frames).ravel(),
     }

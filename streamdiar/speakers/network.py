@@ -59,7 +59,7 @@ class SpeakerNetwork:
         self._trunk, self._head, self._bias = start_session(parts["trunk"], threads), parts["head"], parts["bias"]
         self._input = self._trunk.get_inputs()[0].name
         outputs, expected = _time_first(parts["probe_frames"]), parts["probe_embedding"]
-        self.stride, self.channels = round(PROBE_FRAMES / len(outputs)), outputs.shape[1]
+        self.stride, self.channels = int(parts["stride"]), outputs.shape[1]
         self.evidence_size = len(expected)
         self.context_frames = round(self.voices.context_seconds * FRAME_RATE / self.stride) * self.stride
         found = self.embed(self.statistics(outputs[None], np.ones((1, len(outputs)), np.float32)))[0]
