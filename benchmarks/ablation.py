@@ -8,8 +8,7 @@ from argparse import Namespace
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import nullcontext
-from copy import copy
-from dataclasses import replace
+from copy import copy, replace
 from itertools import product
 from typing import Any
 from unittest import mock
@@ -36,7 +35,7 @@ from streamdiar.speakers.model import SpeakerModel
 VARIANTS = {"full": "refine", "no refinement": "enhance", "no enhancement": "none", "nearest speaker": "refine"}
 NOISE_SCALES = (0.7, 1, 1.4)
 COST_SHIFTS = (-2.5, 0, 2.5)
-Labeller = Callable[[SpeakerModel, Settings], list[Turn]]
+type Labeller = Callable[[SpeakerModel, Settings], list[Turn]]
 
 
 def nearest_speaker(

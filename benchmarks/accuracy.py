@@ -30,7 +30,7 @@ class Result:
     well_counted: int = 0  # recordings whose number of speakers is off by at most one
     judged: tuple[tuple[float, bool], ...] = ()
 
-    def __add__(self, other: "Result") -> "Result":
+    def __add__(self, other: Result) -> Result:
         return Result(*(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True)))
 
     def cells(self) -> list[str]:

@@ -31,7 +31,7 @@ from streamdiar.formats.catalogue import render
 from streamdiar.formats.transcript import Transcript
 from streamdiar.scoring import score
 
-Jobs = Iterator[tuple[str, Callable[[], Any]]]
+type Jobs = Iterator[tuple[str, Callable[[], Any]]]
 WORDS_A_SECOND = 7  # 50,000 in two hours
 VOICES = 50
 SPEAKERS, FEW_AND_MANY = 8, (2, 30)

@@ -5,7 +5,8 @@ SPKR is speaker confusion. There is no collar, and overlap is counted.
 """
 
 from argparse import Namespace
-from dataclasses import dataclass, replace
+from copy import replace
+from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -102,7 +103,7 @@ class Experiment:
         truth, stay = _true_frames(recording), np.concatenate([observer.stay for observer in observers])
 
         def refined(speakers: np.ndarray) -> Evidence:
-            return Evidence.joined(*map(Observer.evidence, observers, np.split(speakers, edges)))
+            return Evidence.joined(*map(Observer.evidence, observers, np.split(speakers, edges), strict=False))
 
         enhanced, prior = refined(np.zeros(len(truth))), np.full(truth.shape[1], 1 / truth.shape[1])
         totals = enhanced.summed(truth / np.maximum(truth.sum(1, keepdims=True), 1))

@@ -1,4 +1,4 @@
-// Print who speaks in 16 kHz mono 16-bit PCM on standard input. Needs Node 22, or 20 with --experimental-websocket.
+// Print who speaks in 16 kHz mono 16-bit PCM on standard input. Needs Node 26.
 //
 //   ffmpeg -i meeting.mp3 -f s16le -ar 16000 -ac 1 - | node clients/pipe.mjs ws://localhost:7007
 

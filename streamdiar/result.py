@@ -60,7 +60,7 @@ class Diarization:
         refuse_inputs([Path(path)], [self.audio])
         write_atomically(Path(path), self.render(format or catalogue.format_of(path, catalogue.SUFFIXES)))
 
-    def label(self, transcript: str | os.PathLike[str] | Mapping[str, Any] | Iterable[Any]) -> "Transcript":
+    def label(self, transcript: str | os.PathLike[str] | Mapping[str, Any] | Iterable[Any]) -> Transcript:
         """A copy of a transcript with speakers on it. Give a file, or what a recogniser returned."""
         from streamdiar.formats.transcript import Transcript
 

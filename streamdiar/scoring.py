@@ -19,7 +19,7 @@ class Errors:
     false_alarm: float = 0.0
     confusion: float = 0.0
 
-    def __add__(self, other: "Errors") -> "Errors":
+    def __add__(self, other: Errors) -> Errors:
         return Errors(*(mine + theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))
 
     def rate(self, seconds: float) -> float:

@@ -2,7 +2,8 @@
 
 import math
 import os
-from dataclasses import Field, dataclass, field, fields, replace
+from copy import replace
+from dataclasses import Field, dataclass, field, fields
 from functools import cached_property
 from numbers import Integral, Real
 from typing import Any, Literal
@@ -10,7 +11,7 @@ from typing import Any, Literal
 from streamdiar.clock import FRAME_RATE, RESAMPLER_DELAY_FRAMES, Timing
 from streamdiar.errors import StreamdiarError
 
-Mode = Literal["live", "offline"]
+type Mode = Literal["live", "offline"]
 
 LONGEST_STEP_FRAMES = 96
 LIVE_ACTIVITY_FRAMES = 480
@@ -106,7 +107,7 @@ class Settings:
         self._check_together()
 
     @classmethod
-    def for_mode(cls, mode: Mode, settings: "Settings | None", overrides: dict[str, Any]) -> "Settings":
+    def for_mode(cls, mode: Mode, settings: Settings | None, overrides: dict[str, Any]) -> Settings:
         """`settings` with `overrides`, if that mode can obey them. A default that depends on an override follows it."""
         if settings is None:
             settings = cls(**overrides)

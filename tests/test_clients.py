@@ -1,6 +1,5 @@
 """`stream --server` and the example clients, against a real server."""
 
-import shutil
 import subprocess
 import sys
 
@@ -50,10 +49,7 @@ def test_the_python_example_prints_the_turns(talk, recording):
     assert subprocess.check_output(command, text=True, timeout=PATIENCE_SECONDS) == lines(talk[1])
 
 
-def test_the_javascript_example_prints_the_turns(talk):
-    node = shutil.which("node")
-    if not node or subprocess.run([node, "--experimental-websocket", "-e", "WebSocket"], check=False).returncode:
-        pytest.skip("needs a newer Node than Debian 12 has; test_page.py runs the same module in Chromium")
-    command = [node, "--experimental-websocket", ROOT / "clients" / "pipe.mjs", usual_server().url]
+def test_the_javascript_example_prints_the_turns(talk, program):
+    command = [program("node"), ROOT / "clients" / "pipe.mjs", usual_server().url]
     printed = subprocess.check_output(command, input=talk[0].tobytes(), timeout=PATIENCE_SECONDS)
     assert printed.decode() == lines(talk[1])

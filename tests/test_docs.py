@@ -56,7 +56,7 @@ def test_the_python_examples_run(capsys):
 
 def test_the_transcript_example_labels_a_recognisers_segments(demo, tmp_path, monkeypatch, capsys):
     """The recogniser is a stand-in that yields the stored transcript's first words."""
-    encode(tmp_path / "meeting.m4a", cut(demo[0], 0, 5))
+    encode(tmp_path / "meeting.wav", cut(demo[0], 0, 5))
     chunks = json.loads((ROOT / "tests" / "data" / "demo.whisper-tiny.json").read_bytes())["chunks"][:2]
     segments = ({"start": c["timestamp"][0], "end": c["timestamp"][1], "text": c["text"]} for c in chunks)
     recogniser = mock.Mock(**{"WhisperModel.return_value.transcribe.return_value": (segments, None)})

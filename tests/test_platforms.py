@@ -8,10 +8,8 @@ from unittest import mock
 import pytest
 from command_line import run, run_process
 
-from streamdiar import StreamdiarError
 from streamdiar.audio import microphone
 from streamdiar.cli import devices, main
-from streamdiar.offline import batch
 from streamdiar.server import sockets
 
 
@@ -25,11 +23,6 @@ def test_an_invalid_argument_on_windows_is_a_closed_pipe_unless_it_names_a_file(
 def test_a_refused_connection_on_windows_keeps_the_systems_words():
     with mock.patch.object(sockets.sys, "platform", "win32"):
         assert sockets.socket_cause(ConnectionRefusedError(errno.EINVAL, "It was refused")) == "It was refused"
-
-
-def test_more_jobs_than_windows_can_wait_on_are_refused():
-    with mock.patch.object(batch.sys, "platform", "win32"), pytest.raises(StreamdiarError, match="1 to 61, not 64"):
-        list(batch.run_jobs([], 64, None))
 
 
 def test_a_microphone_that_several_sound_systems_list_is_found_by_name(monkeypatch):

@@ -7,7 +7,7 @@ import argparse
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -27,8 +27,7 @@ CALIBRATION = IvectorCalibration(
     emission_weight=0.15, plda_weight=0.75, shared_variance=1, noise_variance=0.04, noise_seconds=1.5, opening_cost=0
 )
 
-Model = TypeVar("Model")
-Speakers = list[list[np.ndarray]]  # each speaker's sessions, as features
+type Speakers = list[list[np.ndarray]]  # each speaker's sessions, as features
 
 
 def train_mixture(speakers: Speakers, components: int, rng: np.random.Generator) -> Mixture:
@@ -68,7 +67,7 @@ def _statistics(mixture: Mixture, stretches: list[np.ndarray]) -> tuple[np.ndarr
     return counts, first_order
 
 
-def _improve(name: str, step: Callable[..., tuple[Model, float]], model: Model, *data: Any) -> Model:
+def _improve[Model](name: str, step: Callable[..., tuple[Model, float]], model: Model, *data: Any) -> Model:
     likelihoods = []
     for _ in range(STEPS):
         model, likelihood = step(model, *data)

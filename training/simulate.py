@@ -22,7 +22,7 @@ SPEAKER_COUNTS = (2, 3, 4, 6, 2, 5, 9)
 BACKCHANNEL_CHANCE = 0.15
 OVERLAP_CHANCE = 0.2
 
-Span = tuple[int, int, int]  # first sample, end sample, speaker
+type Span = tuple[int, int, int]  # first sample, end sample, speaker
 
 
 def simulate(

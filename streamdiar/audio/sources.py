@@ -5,7 +5,8 @@ import time
 import warnings
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from copy import replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, SupportsFloat
 
@@ -65,7 +66,7 @@ def open_file(path: Path, warn: Callable[[str], None] = warnings.warn) -> Genera
 
 
 def _decode(
-    path: Path, container: "InputContainer", stream: "AudioStream", warn: Callable[[str], None]
+    path: Path, container: InputContainer, stream: AudioStream, warn: Callable[[str], None]
 ) -> Iterator[np.ndarray]:
     import av
 

@@ -13,11 +13,11 @@ LONGEST_OGG_PAGE = 65_307
 LAST_OGG_PAGE = 0b100
 
 
-def container_kind(container: "InputContainer") -> str:
+def container_kind(container: InputContainer) -> str:
     return container.format.name.partition(",")[0]
 
 
-def is_cut_short(path: Path, container: "InputContainer", reached: float) -> bool:
+def is_cut_short(path: Path, container: InputContainer, reached: float) -> bool:
     """`reached` is the time at which the last packet of any of its streams ended."""
     kind = container_kind(container)
     if kind == "wav" and path.is_file():

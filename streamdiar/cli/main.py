@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Collection
 from importlib import import_module
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from streamdiar.cli.engine_options import add_settings_options
 from streamdiar.cli.messages import describe, say
@@ -22,6 +22,9 @@ BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "V
 
 
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(suggest_on_error=True, **options)
+
     def error(self, message: str) -> NoReturn:
         say(f"{message} (see `{self.prog} --help`)")
         sys.exit(MISUSED)

@@ -109,7 +109,7 @@ class StreamOutput:
         self._turns: list[Turn] = []
         self._samples = 0
 
-    def hear(self, chunk: "np.ndarray") -> None:
+    def hear(self, chunk: np.ndarray) -> None:
         if self._clips:
             self._clips.hear(chunk)
         self._samples += len(chunk)
@@ -133,14 +133,14 @@ class StreamOutput:
 
 
 @contextmanager
-def audio_output(path: Path, rate: int) -> Generator[Callable[["np.ndarray"], None]]:
+def audio_output(path: Path, rate: int) -> Generator[Callable[[np.ndarray], None]]:
     """A function that appends (samples, channels) to a new FLAC file, which a crash leaves readable."""
     import soundfile
 
     with ExitStack() as stack:
         files: list[soundfile.SoundFile] = []
 
-        def append(samples: "np.ndarray") -> None:
+        def append(samples: np.ndarray) -> None:
             try:
                 if not files:
                     files.append(stack.enter_context(soundfile.SoundFile(path, "x", rate, samples.shape[1], "PCM_24")))

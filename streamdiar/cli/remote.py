@@ -7,7 +7,9 @@ from argparse import Namespace
 from collections import deque
 from collections.abc import AsyncGenerator, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import fields, replace
+from contextlib import suppress
+from copy import replace
+from dataclasses import fields
 from typing import Any, Self
 
 import numpy as np
@@ -40,7 +42,7 @@ class RemoteEngine:
         self._client = Client(
             url, sample_rate=rate, channels=channels, encoding="f32le", live=live, on_state=self._report, **options
         )
-        self._audio: asyncio.Queue[bytes | None] = asyncio.Queue(1)
+        self._audio: asyncio.Queue[bytes] = asyncio.Queue(1)
         self._updates: deque[Update] = deque()
         self._last = Update((), (), 0.0)
         self._check = Intake(rate, SAMPLE_RATE)  # refuses and scales samples just as a local run would
@@ -83,13 +85,13 @@ class RemoteEngine:
         """A step at a time, so that turns are cut into the same lines as in a local run."""
         try:
             if not self._has_raised:
-                self._put(None)
+                self._loop.call_soon_threadsafe(self._audio.shutdown)
                 self._wait_for(self._outcome)
         finally:
             while self._updates:
                 yield self._take(1)
 
-    def _put(self, audio: bytes | None) -> None:
+    def _put(self, audio: bytes) -> None:
         self._wait_for(asyncio.run_coroutine_threadsafe(self._audio.put(audio), self._loop))
 
     def _wait_for(self, future: Future[None]) -> None:
@@ -111,8 +113,9 @@ class RemoteEngine:
 
     async def _stream(self) -> None:
         async def audio() -> AsyncGenerator[bytes]:
-            while (piece := await self._audio.get()) is not None:
-                yield piece
+            with suppress(asyncio.QueueShutDown):
+                while True:
+                    yield await self._audio.get()
 
         try:
             async for update in self._client.stream(audio()):

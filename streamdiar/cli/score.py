@@ -6,14 +6,12 @@ from argparse import Namespace
 from collections.abc import Callable, Collection
 from dataclasses import asdict
 from pathlib import Path
-from typing import TypeVar
 
 from streamdiar.cli.messages import printable, say
 from streamdiar.errors import StreamdiarError
 from streamdiar.formats.rttm import read_rttm, read_uem
 from streamdiar.scoring import Errors, score
 
-Content = TypeVar("Content")
 NAMES_SHOWN = 5
 
 
@@ -45,7 +43,7 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def _read(path: Path, suffix: str, read_file: Callable[[Path], dict[str, Content]]) -> dict[str, Content]:
+def _read[Content](path: Path, suffix: str, read_file: Callable[[Path], dict[str, Content]]) -> dict[str, Content]:
     files = [path]
     if path.is_dir():
         # macOS leaves a ._name beside each file that it copies to a foreign disk.

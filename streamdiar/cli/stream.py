@@ -6,7 +6,8 @@ import time
 from argparse import Namespace
 from collections.abc import Callable, Generator, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass, field, replace
+from copy import replace
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import cast
@@ -56,7 +57,7 @@ class LocalEngine:
         yield self.diarizer.finish()
 
 
-EngineStarter = Callable[[Input, Source], AbstractContextManager[Engine]]
+type EngineStarter = Callable[[Input, Source], AbstractContextManager[Engine]]
 
 
 def run(arguments: Namespace) -> int:

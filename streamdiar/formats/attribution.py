@@ -10,8 +10,8 @@ from typing import Any
 
 from streamdiar.turns import Turn, stretches
 
-Item = dict[str, Any]  # a word or a segment
-Span = tuple[float, float]
+type Item = dict[str, Any]  # a word or a segment
+type Span = tuple[float, float]
 SENTENCE_ENDS = (".", "?", "!", "。", "？", "！")
 PER_TOKEN_FIELDS = ("tokens", "chars")  # copied to every piece of a segment, they would repeat its content
 

@@ -18,7 +18,7 @@ SUFFIXES = {
 TRANSCRIPT_SUFFIXES = {name: f".{name}" for name in ("json", "vtt", "srt", "txt", "html")}
 
 
-def render(result: "Diarization", form: str) -> bytes:
+def render(result: Diarization, form: str) -> bytes:
     from streamdiar.formats import records, rttm, subtitles
 
     match form:

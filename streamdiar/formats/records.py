@@ -3,7 +3,8 @@
 import csv
 import io
 import json
-from dataclasses import asdict, replace
+from copy import replace
+from dataclasses import asdict
 from typing import Any, BinaryIO
 
 from streamdiar.formats.display import one_line

@@ -4,7 +4,8 @@ import json
 import os
 import textwrap
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field, is_dataclass, replace
+from copy import replace
+from dataclasses import asdict, dataclass, field, is_dataclass
 from itertools import groupby
 from numbers import Real
 from pathlib import Path

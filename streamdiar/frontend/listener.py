@@ -15,7 +15,7 @@ from streamdiar.frontend.pipeline import Detector
 from streamdiar.frontend.segments import active_voices
 from streamdiar.settings import Settings
 
-Describe = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+type Describe = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 """From a block, its power spectra and its log mel features to (frames, size) values."""
 
 

@@ -1,7 +1,7 @@
 """The live front end, run over a whole recording and kept as pages of about a minute."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from copy import replace
 
 import numpy as np
 

@@ -13,7 +13,7 @@ from streamdiar.frontend.features import BANDS
 from streamdiar.frontend.segments import Encoder, Segments, cut_segments
 from streamdiar.settings import Settings
 
-Detector = NeuralActivity | EnergyActivity
+type Detector = NeuralActivity | EnergyActivity
 
 
 @dataclass

@@ -37,7 +37,7 @@ class Segments:
     statistics: np.ndarray  # (M, statistics)
     active: np.ndarray  # (M, frames in a segment): where the voice sounds
 
-    def rows(self, which: np.ndarray) -> "Segments":
+    def rows(self, which: np.ndarray) -> Segments:
         return Segments(*(column[which] for column in vars(self).values()))
 
 

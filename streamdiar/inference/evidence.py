@@ -13,18 +13,18 @@ class Evidence(NamedTuple):
     moment: np.ndarray  # (N, size): sums, whose meaning is the model's
 
     @classmethod
-    def joined(cls, *parts: "Evidence") -> "Evidence":
+    def joined(cls, *parts: Evidence) -> Evidence:
         return cls(np.concatenate([part.weight for part in parts]), np.concatenate([part.moment for part in parts]))
 
-    def rows(self, which: np.ndarray | slice) -> "Evidence":
+    def rows(self, which: np.ndarray | slice) -> Evidence:
         return Evidence(self.weight[which], self.moment[which])
 
-    def summed(self, shares: np.ndarray) -> "Evidence":
+    def summed(self, shares: np.ndarray) -> Evidence:
         """Eq. 4: the evidence for each of S speakers, given each observation's (N, S) shares."""
         moment = shares.T.astype(self.moment.dtype, copy=False) @ self.moment
         return Evidence(self.weight @ shares, moment.astype(float, copy=False))
 
-    def grouped(self, groups: np.ndarray) -> "Evidence":
+    def grouped(self, groups: np.ndarray) -> Evidence:
         """The same for (N,) whole group numbers, in time that does not grow with the number of groups."""
         members = sparse.csr_array((np.ones(len(groups), self.moment.dtype), (groups, np.arange(len(groups)))))
         return Evidence(members @ self.weight, (members @ self.moment).astype(float, copy=False))

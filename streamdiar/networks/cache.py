@@ -12,7 +12,7 @@ from streamdiar.errors import StreamdiarError
 from streamdiar.files import write_atomically
 from streamdiar.networks.hub import HubFile, checksum
 
-Parts = dict[str, np.ndarray]
+type Parts = dict[str, np.ndarray]
 
 
 def cached_parts(kind: str, source: HubFile | Path, derive: Callable[[Path], Parts]) -> Parts:

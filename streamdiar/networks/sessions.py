@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from onnxruntime import InferenceSession
 
 
-def start_session(network: np.ndarray, threads: int) -> "InferenceSession":
+def start_session(network: np.ndarray, threads: int) -> InferenceSession:
     # Its official builds report to Microsoft unless they are told otherwise before they load.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime  # here, so that BIC, which needs no network, starts without it

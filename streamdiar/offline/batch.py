@@ -1,7 +1,6 @@
 """Many recordings at once."""
 
 import os
-import sys
 import warnings
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
@@ -19,7 +18,6 @@ from streamdiar.result import Diarization
 from streamdiar.settings import Settings
 
 MOST_JOBS = 256
-MOST_WINDOWS_JOBS = 61  # before Python 3.13, it cannot wait on many more pipes at once
 
 
 class Batch(dict[Path, Diarization]):
@@ -69,9 +67,8 @@ def run_jobs(
     jobs: Sequence[Job], cores: int, scheduler: str | None, advance: Callable[[Job, float], None] = lambda *_: None
 ) -> Generator[tuple[Job, Outcome]]:
     """Each job's outcome, as it finishes. `advance` is told the share that is done of each job on this machine."""
-    most = MOST_WINDOWS_JOBS if sys.platform == "win32" else MOST_JOBS
-    if not isinstance(cores, int) or not 1 <= cores <= most:
-        raise StreamdiarError(f"jobs must be a whole number from 1 to {most}, not {cores!r}")
+    if not isinstance(cores, int) or not 1 <= cores <= MOST_JOBS:
+        raise StreamdiarError(f"jobs must be a whole number from 1 to {MOST_JOBS}, not {cores!r}")
     if not jobs:
         return
     largest_first = sorted(jobs, key=size_of, reverse=True)  # so that no core is left alone with a long one

@@ -4,7 +4,7 @@ import os
 import warnings
 from collections.abc import Generator, Sequence
 from concurrent.futures import CancelledError
-from dataclasses import replace
+from copy import replace
 from typing import Any
 
 from streamdiar.errors import StreamdiarError

@@ -1,7 +1,7 @@
 """One VB-HMM over a whole recording, started by agglomerative clustering."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from copy import replace
 
 import numpy as np
 from scipy import sparse

@@ -1,6 +1,6 @@
 """Agglomerative clustering of more groups than can all be compared with each other."""
 
-from dataclasses import replace
+from copy import replace
 
 import numpy as np
 

@@ -1,7 +1,8 @@
 """One recording's share of a batch: the same job in this process, in another, or on a cluster."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from copy import replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from streamdiar.errors import StreamdiarError

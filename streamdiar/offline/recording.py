@@ -4,7 +4,7 @@ import os
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import replace
+from copy import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -23,7 +23,7 @@ from streamdiar.result import Diarization
 from streamdiar.settings import Settings
 from streamdiar.turns import join_turns, merge_channels
 
-Progress = Callable[[float, float | None], None]
+type Progress = Callable[[float, float | None], None]
 
 METHOD_MODULES = {"vbhmm": "engine", "bic": "bic", "distance": "distance", "pitch": "pitch"}
 """Each has a `label`: from 16 kHz blocks of one offline step, the last of them padded, to pieces of turns."""

@@ -34,7 +34,7 @@ def in_processes(
                 job = busy[pipe]
                 try:
                     message = pipe.recv()
-                except (EOFError, OSError):
+                except EOFError, OSError:
                     workers[pipe].join()
                     del busy[pipe]
                     yield job, Outcome(error=f"{job.path}: its worker died, with status {workers[pipe].exitcode}")

@@ -101,7 +101,7 @@ class Diarizer:
         return checkpoint.save(self)
 
     @staticmethod
-    def restore(data: bytes, settings: Settings | None = None) -> "Diarizer":
+    def restore(data: bytes, settings: Settings | None = None) -> Diarizer:
         """A stream that carries on exactly where the saved one stood."""
         from streamdiar.online import checkpoint
 

@@ -1,6 +1,7 @@
 """The two live engines, each a step at a time: BIC, and the full engine, for which BIC can stand in."""
 
-from dataclasses import dataclass, replace
+from copy import replace
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np

@@ -16,8 +16,8 @@ LONGEST_TEXT = 1000
 LARGEST_INTEGER = 1 << 50
 LARGEST_FLOAT = 1e35
 
-Omitted = dict[type, tuple[str, ...]]  # fields that are not written, and keep their fresh values
-Check = Callable[[object], None]  # is shown each dataclass that is read
+type Omitted = dict[type, tuple[str, ...]]  # fields that are not written, and keep their fresh values
+type Check = Callable[[object], None]  # is shown each dataclass that is read
 
 _hints = cache(get_type_hints)
 

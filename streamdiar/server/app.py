@@ -170,7 +170,7 @@ async def _close(socket: ServerConnection, error: ServerError | None = None, *, 
                 await socket.send(error.to_json())
             reason = f"{error.code}: {error}".encode(errors="replace")[:REASON_BYTES].decode(errors="ignore")
             await socket.close(CLOSE_CODES[error.code], reason)
-    except (TimeoutError, ConnectionClosed):
+    except TimeoutError, ConnectionClosed:
         socket.transport.abort()
     finally:
         dropping.cancel()

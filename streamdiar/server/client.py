@@ -36,7 +36,7 @@ KEEP_ALIVE_SECONDS = 5
 SILENT_SERVER_SECONDS = 20
 FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 0.1, 2.0
 
-Audio = AsyncIterable[bytes] | Iterable[bytes]
+type Audio = AsyncIterable[bytes] | Iterable[bytes]
 
 
 class _ConnectWithoutRedirects(connect):

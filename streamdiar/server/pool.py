@@ -17,7 +17,7 @@ from streamdiar.server.calls import LENGTH, Reply, pack
 from streamdiar.server.metrics import Metrics
 from streamdiar.server.protocol import ServerError, StreamRequest
 
-Call = Callable[[], tuple[Any, ...]]  # made when its turn comes, so that it holds the newest audio
+type Call = Callable[[], tuple[Any, ...]]  # made when its turn comes, so that it holds the newest audio
 LOST = Reply(error=ServerError("worker_lost", "the process that held this stream has ended; resume it"))
 
 log = logging.getLogger(__name__)

@@ -125,7 +125,7 @@ def _parse_query(query: str) -> dict[str, Any]:
         convert, expected = _OPTIONS[name]
         try:
             given[name] = convert(text)
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             raise StreamdiarError(f"{name} must be {expected}, not {text[:40]!r}") from None
     return given
 
@@ -148,7 +148,7 @@ def dumps(kind: str, **content: Any) -> str:
 def parse_message(text: str) -> dict[str, Any]:
     try:
         message = json.loads(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         message = None
     if not isinstance(message, dict) or not isinstance(message.get("type"), str):
         raise ServerError(

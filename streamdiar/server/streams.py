@@ -3,7 +3,8 @@
 import base64
 import io
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from copy import replace
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 

@@ -60,7 +60,7 @@ def main() -> None:
             (size,) = LENGTH.unpack(calls.read(LENGTH.size).ljust(LENGTH.size, b"\0"))
             replies.write(pack(streams.answer(*pickle.loads(calls.read(size)))))
             replies.flush()
-    except (EOFError, OSError, pickle.UnpicklingError):  # the server has gone
+    except EOFError, OSError, pickle.UnpicklingError:  # the server has gone
         os._exit(0)
 
 

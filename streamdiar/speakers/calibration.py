@@ -2,7 +2,8 @@
 
 import json
 import math
-from dataclasses import dataclass, fields, replace
+from copy import replace
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 

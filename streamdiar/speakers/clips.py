@@ -2,7 +2,7 @@
 
 import io
 import re
-from dataclasses import replace
+from copy import replace
 from itertools import count
 from pathlib import Path
 
@@ -20,7 +20,7 @@ WINDOW_SECONDS = 30
 FADE_SAMPLES = 160
 PEAK = 0.7
 
-Piece = tuple[float, float, np.ndarray]  # merit, start, samples
+type Piece = tuple[float, float, np.ndarray]  # merit, start, samples
 
 
 class ClipCollector:
