@@ -20,16 +20,16 @@ from benchmarks.speech import read_recording
 from streamdiar import Settings, Turn
 from streamdiar.audio.intake import Intake
 from streamdiar.clock import FRAME_SAMPLES, SAMPLE_RATE
+from streamdiar.frontend.chunks import offline_intake, read_chunks
 from streamdiar.frontend.features import Framer, log_bands
-from streamdiar.frontend.pages import offline_intake, read_pages
 from streamdiar.frontend.pipeline import FrontEnd
 from streamdiar.inference import vbhmm
 from streamdiar.inference.clustering import one_hot
-from streamdiar.inference.evidence import Evidence, VoiceModel
+from streamdiar.inference.evidence import Evidence, Likelihood
 from streamdiar.models import load_models
-from streamdiar.offline.engine import label_pages
+from streamdiar.offline.engine import label_chunks
 from streamdiar.online.tracker import Tracker
-from streamdiar.scoring import Errors, score
+from streamdiar.results.scoring import Errors, score
 from streamdiar.speakers.model import SpeakerModel
 
 VARIANTS = {"full": "refine", "no refinement": "enhance", "no enhancement": "none", "nearest speaker": "refine"}
@@ -39,7 +39,7 @@ type Labeller = Callable[[SpeakerModel, Settings], list[Turn]]
 
 
 def nearest_speaker(
-    model: VoiceModel, _: vbhmm.Chain, posteriors: np.ndarray, evidence: Evidence, *__: Any
+    model: Likelihood, _: vbhmm.Chain, posteriors: np.ndarray, evidence: Evidence, *__: Any
 ) -> vbhmm.Fit:
     means = model.points(evidence.summed(posteriors))
     closeness = model.points(evidence) @ (means / np.linalg.norm(means, axis=1, keepdims=True)).T
@@ -64,13 +64,13 @@ def hear_live(samples: np.ndarray, settings: Settings) -> Labeller:
 
 def hear_offline(samples: np.ndarray, settings: Settings) -> Labeller:
     blocks = offline_intake(SAMPLE_RATE, settings).read([samples])
-    pages = list(read_pages(blocks, *load_models(settings), settings))
-    return lambda model, settings: list(label_pages(pages, model, None, settings))
+    chunks = list(read_chunks(blocks, *load_models(settings), settings))
+    return lambda model, settings: list(label_chunks(chunks, model, None, settings))
 
 
 def recalibrated(model: Any, noise_scale: float, cost_shift: float) -> SpeakerModel:
     model = copy(model)
-    model.voices = replace(model.voices, noise_seconds=noise_scale * model.voices.noise_seconds)
+    model.likelihood = replace(model.likelihood, noise_seconds=noise_scale * model.likelihood.noise_seconds)
     model.opening_cost += cost_shift
     return model
 

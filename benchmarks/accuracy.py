@@ -18,7 +18,7 @@ from benchmarks.engine import find_turns
 from benchmarks.speech import read_turns
 from benchmarks.systems import PEERS, ROW_HELP, System, parse_system
 from streamdiar import StreamdiarError
-from streamdiar.scoring import Errors, score
+from streamdiar.results.scoring import Errors, score
 
 COLUMNS = ("DER", "missed", "false", "confusion", "count ±1")
 

@@ -13,7 +13,7 @@ from streamdiar import Settings, StreamdiarError
 
 
 def benchmark(arguments: Namespace) -> None:
-    from streamdiar.offline.jobs import Job
+    from streamdiar.batch.jobs import Job
 
     settings = Settings(threads=1)
     jobs = [Job(path, path.stem, settings) for path in find_recordings(arguments.data, arguments.recordings)]
@@ -32,7 +32,7 @@ def benchmark(arguments: Namespace) -> None:
 
 
 def timed(jobs: list, cores: int) -> tuple[float, float, dict]:
-    from streamdiar.offline.batch import run_jobs
+    from streamdiar.batch.many import run_jobs
 
     moments, results = [time.perf_counter()], {}
     for job, outcome in run_jobs(jobs, cores, None, lambda *_: moments.append(time.perf_counter())):

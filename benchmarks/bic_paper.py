@@ -19,10 +19,10 @@ from benchmarks.speech import read_turns
 from streamdiar import Diarizer, Settings, StreamdiarError, Turn, Update, diarize, join_turns
 from streamdiar.audio.intake import Intake
 from streamdiar.audio.sources import CHUNK_SECONDS, open_file
+from streamdiar.bic import offline as bic
 from streamdiar.clock import FRAME_RATE, SAMPLE_RATE
-from streamdiar.frontend.pages import offline_intake
-from streamdiar.offline import bic
-from streamdiar.scoring import Errors, score
+from streamdiar.frontend.chunks import offline_intake
+from streamdiar.results.scoring import Errors, score
 
 TOLERANCE_SECONDS = 0.25  # between a change point and the new speaker's start
 CALLS = ("MUL", "SNG", "auto_repairs", "phone2")

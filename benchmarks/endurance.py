@@ -17,7 +17,7 @@ from benchmarks.common import find_recordings, new_parser, print_header, print_r
 from benchmarks.speech import read_recording, solo_speech
 from streamdiar import Diarizer, Turn, join_turns
 from streamdiar.clock import SAMPLE_RATE
-from streamdiar.scoring import score
+from streamdiar.results.scoring import score
 
 PERIOD_SECONDS = 600
 HISS = 0.003  # of the speech's level

@@ -27,13 +27,13 @@ from streamdiar import Diarization, Diarizer, Turn, Update, diarize
 from streamdiar.audio.sources import Source, open_file
 from streamdiar.cli.timeline import Timeline
 from streamdiar.clock import SAMPLE_RATE
-from streamdiar.formats.catalogue import render
-from streamdiar.formats.transcript import Transcript
-from streamdiar.scoring import score
+from streamdiar.results.catalogue import render
+from streamdiar.results.scoring import score
+from streamdiar.transcripts.transcript import Transcript
 
 type Jobs = Iterator[tuple[str, Callable[[], Any]]]
 WORDS_A_SECOND = 7  # 50,000 in two hours
-VOICES = 50
+LOCAL_SPEAKERS = 50
 SPEAKERS, FEW_AND_MANY = 8, (2, 30)
 
 
@@ -75,7 +75,7 @@ def audio_jobs(arguments: Namespace, folder: Path, seconds: float) -> Jobs:
         yield f"offline, {speakers} speakers", partial(diarize, other, SAMPLE_RATE)
     yield "live, campplus", partial(push, samples, 0.1, model=arguments.campplus)
     yield "offline, campplus", partial(diarize, samples, SAMPLE_RATE, model=arguments.campplus)
-    yield f"live, {VOICES} named voices", partial(push, samples, 0.1, voices=folder / "voices")
+    yield f"live, {LOCAL_SPEAKERS} named voices", partial(push, samples, 0.1, voices=folder / "voices")
     for name, value in (("activity", "energy"), ("model", "ivector"), ("method", "bic")):
         yield f"live, {value}", partial(push, samples, 0.1, **{name: value})
     for name, values in (("model", "builtin ivector"), ("activity", "energy"), ("method", "bic distance pitch")):
@@ -130,7 +130,7 @@ def benchmark(arguments: Namespace) -> None:
     speech = np.concatenate([own for recording in recordings for own in solo_speech(*recording).values()])
     with tempfile.TemporaryDirectory() as name:
         (voices := Path(name, "voices")).mkdir()
-        for number, part in enumerate(np.array_split(speech, VOICES)):
+        for number, part in enumerate(np.array_split(speech, LOCAL_SPEAKERS)):
             soundfile.write(voices / f"person {number}.wav", part[: 15 * SAMPLE_RATE], SAMPLE_RATE)
         print_table(
             lambda seconds: chain(audio_jobs(arguments, Path(name), seconds), text_jobs(seconds)), arguments.seconds

@@ -55,7 +55,7 @@ class Server:
 
 
 @dataclass
-class Heard:
+class ActivityState:
     lags: list[float] = field(default_factory=list)
     late_lags: list[float] = field(default_factory=list)  # in the last quarter of each stream
     in_fallback: int = 0
@@ -114,7 +114,7 @@ async def paced(pieces: Iterator[bytes], sent_at: list[float]) -> AsyncGenerator
         yield piece
 
 
-async def live_client(url: str, audio: bytes, arguments: Namespace, seed: int, heard: Heard) -> None:
+async def live_client(url: str, audio: bytes, arguments: Namespace, seed: int, heard: ActivityState) -> None:
     chance, sent_at, states = random.Random(seed), list[float](), list[str]()
     await asyncio.sleep(chance.uniform(0, 5))  # so that neither steps nor checkpoints coincide
     client = Client(url, latency=arguments.latency, on_state=states.append)
@@ -139,7 +139,7 @@ async def recording(url: str, audio: bytes, seconds: float, latency: float, seed
 
 async def load(server: Server, audio: bytes, streams: int, arguments: Namespace) -> Load:
     await recording(server.url, audio, 15, arguments.latency)  # the networks' buffers are not any stream's
-    heard, idle, cpu = Heard(), server.megabytes(), server.cpu_seconds()
+    heard, idle, cpu = ActivityState(), server.megabytes(), server.cpu_seconds()
     clients = asyncio.gather(*(live_client(server.url, audio, arguments, seed, heard) for seed in range(streams)))
     peak = idle
     while not clients.done():

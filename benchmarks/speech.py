@@ -8,7 +8,7 @@ import soxr
 from streamdiar import Turn
 from streamdiar.audio.sources import open_file
 from streamdiar.clock import FRAME_RATE, FRAME_SAMPLES, SAMPLE_RATE
-from streamdiar.formats.rttm import read_rttm
+from streamdiar.results.rttm import read_rttm
 
 
 def read_samples(path: Path) -> np.ndarray:

@@ -18,13 +18,13 @@ from benchmarks.common import find_recordings, new_parser, print_header, print_r
 from benchmarks.speech import read_turns, speaking_alone
 from streamdiar import Settings, StreamdiarError, Turn
 from streamdiar.audio.sources import open_file
-from streamdiar.frontend.pages import Page, offline_intake, read_pages
+from streamdiar.frontend.chunks import Chunk, offline_intake, read_chunks
 from streamdiar.inference.evidence import Evidence
 from streamdiar.inference.vbhmm import forward_backward
 from streamdiar.models import load_models
-from streamdiar.offline.engine import label_pages
-from streamdiar.scoring import Errors, score
-from streamdiar.speakers.observer import Observer
+from streamdiar.offline.engine import label_chunks
+from streamdiar.results.scoring import Errors, score
+from streamdiar.speakers.observations import Observations
 
 CONTEXTS = {"none": "FLS", "enhance": "Enhance", "refine": "E-R"}
 EMISSION_SCALES, EXTRA_COSTS = (1, 0.5, 2), (0, -3, 3)
@@ -45,7 +45,7 @@ class Trial:
 class Recording:
     set_name: str
     reference: list[Turn]
-    pages: list[Page]
+    pages: list[Chunk]
 
 
 class Altered:
@@ -73,19 +73,19 @@ class Experiment:
         trials = (Trial(settings, known_count, scale, cost) for scale in EMISSION_SCALES for cost in costs)
         return min(trials, key=lambda trial: sum(self.errors(trial).values(), Errors()).der)
 
-    def _hear(self, path: Path) -> list[Page]:
+    def _hear(self, path: Path) -> list[Chunk]:
         with open_file(path) as source:
             intake = offline_intake(source.rate, self.settings)
-            return list(read_pages(intake.read(source.chunks), self.detector, self.model, self.settings))
+            return list(read_chunks(intake.read(source.chunks), self.detector, self.model, self.settings))
 
     def _errors(self, trial: Trial) -> dict[str, Errors]:
-        own = self.model.voices
+        own = self.model.likelihood
         voices = Altered(own, log_emissions=lambda *parts: trial.emission_scale * own.log_emissions(*parts))
         model: Any = Altered(self.model, voices=voices, opening_cost=self.model.opening_cost + trial.extra_cost)
         totals = {recording.set_name: Errors() for recording in self.recordings}
         for recording in self.recordings:
             count = len({turn.speaker for turn in recording.reference}) if trial.known_count else None
-            turns = label_pages(recording.pages, model, None, replace(trial.settings, speakers=count))
+            turns = label_chunks(recording.pages, model, None, replace(trial.settings, speakers=count))
             totals[recording.set_name] += score(recording.reference, turns)
         return totals
 
@@ -98,12 +98,12 @@ class Experiment:
         return sum(wrong for wrong, _ in counts) / sum(frames for _, frames in counts)
 
     def _oracle_counts(self, recording: Recording, settings: Settings) -> tuple[np.ndarray, int]:
-        observers = [Observer(page.segments(), self.model, settings) for page in recording.pages]
-        edges, voices = np.cumsum([len(page) for page in recording.pages])[:-1], self.model.voices
-        truth, stay = _true_frames(recording), np.concatenate([observer.stay for observer in observers])
+        observers = [Observations(page.segments(), self.model, settings) for page in recording.pages]
+        edges, voices = np.cumsum([len(page) for page in recording.pages])[:-1], self.model.likelihood
+        truth, stay = _true_frames(recording), np.concatenate([observations.stay for observations in observers])
 
         def refined(speakers: np.ndarray) -> Evidence:
-            return Evidence.joined(*map(Observer.evidence, observers, np.split(speakers, edges), strict=False))
+            return Evidence.joined(*map(Observations.evidence, observers, np.split(speakers, edges), strict=False))
 
         enhanced, prior = refined(np.zeros(len(truth))), np.full(truth.shape[1], 1 / truth.shape[1])
         totals = enhanced.summed(truth / np.maximum(truth.sum(1, keepdims=True), 1))

@@ -1,4 +1,4 @@
-"""Named voices: enrol from the first half of each simulated conversation, and label its second half.
+"""Named voices: enroll from the first half of each simulated conversation, and label its second half.
 
 Those who speak for 10 s in the first half are enrolled from those 10 s. Each conversation is run twice, with every
 other one of them left out as a stranger. Shares are of single-voice speech; live names count as emitted.

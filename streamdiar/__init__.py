@@ -4,15 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from streamdiar.errors import StreamdiarError
-from streamdiar.result import Diarization
+from streamdiar.results.diarization import Diarization
 from streamdiar.settings import Settings
 from streamdiar.turns import Alias, Attribution, Turn, Update, join_turns
 
 if TYPE_CHECKING:
-    from streamdiar.formats.transcript import Transcript
-    from streamdiar.offline.batch import Batch, diarize_many
+    from streamdiar.batch.many import Batch, diarize_many
     from streamdiar.offline.recording import diarize
     from streamdiar.online.diarizer import Diarizer
+    from streamdiar.transcripts.transcript import Transcript
 
 __all__ = [
     "Alias",
@@ -30,9 +30,9 @@ __all__ = [
     "join_turns",
 ]
 _LAZY = {
-    "Batch": "streamdiar.offline.batch",
-    "Transcript": "streamdiar.formats.transcript",
-    "diarize_many": "streamdiar.offline.batch",
+    "Batch": "streamdiar.batch.many",
+    "Transcript": "streamdiar.transcripts.transcript",
+    "diarize_many": "streamdiar.batch.many",
     "Diarizer": "streamdiar.online.diarizer",
     "diarize": "streamdiar.offline.recording",
 }

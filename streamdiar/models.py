@@ -11,7 +11,7 @@ from streamdiar.frontend.segmenter import SEGMENTATION, Segmenter
 from streamdiar.settings import Settings
 from streamdiar.speakers.catalogue import load_speaker_model
 from streamdiar.speakers.model import SpeakerModel
-from streamdiar.speakers.voices import Voices, enrol, find_clips
+from streamdiar.speakers.voices import NamedVoices, enroll, find_clips
 
 MODELS_KEPT = 4
 
@@ -36,7 +36,7 @@ def load_models(settings: Settings) -> tuple[Detector, SpeakerModel]:
     return load_detector(settings), model
 
 
-def load_voices(settings: Settings) -> Voices | None:
+def load_voices(settings: Settings) -> NamedVoices | None:
     """The named voices, if there are any. They are heard again only when a clip has changed."""
     clips = () if settings.voices is None else find_clips(Path(settings.voices))
     if not clips:
@@ -46,5 +46,5 @@ def load_voices(settings: Settings) -> Voices | None:
 
 
 @lru_cache(MODELS_KEPT)
-def _enrolled(clips: tuple[tuple[str, Path], ...], _modified: tuple[int, ...], settings: Settings) -> Voices:
-    return enrol(clips, *load_models(settings), settings)
+def _enrolled(clips: tuple[tuple[str, Path], ...], _modified: tuple[int, ...], settings: Settings) -> NamedVoices:
+    return enroll(clips, *load_models(settings), settings)

@@ -6,7 +6,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from streamdiar import Diarizer, join_turns
-from streamdiar.scoring import score
+from streamdiar.results.scoring import score
 
 RATE = 16_000
 ROOT = Path(__file__).resolve().parent.parent

@@ -5,7 +5,7 @@ from helpers import RATE, cut, live_turns
 
 from benchmarks.speech import read_recording
 from streamdiar import diarize
-from streamdiar.scoring import Errors, score
+from streamdiar.results.scoring import Errors, score
 
 RECORDINGS = ("real/akthc.flac", "real/SNG1263.flac", "real/ES2004a_948-1042.flac", "simulated/show5_5.opus")
 SECONDS = 90

@@ -12,7 +12,7 @@ import pytest
 from helpers import RATE, cut, in_new_process, labels, live_turns, main_label, talk_time
 
 from benchmarks.speech import read_recording
-from streamdiar.scoring import score
+from streamdiar.results.scoring import score
 from streamdiar.speakers import catalogue
 
 

@@ -12,10 +12,10 @@ import pytest
 from helpers import RATE, ROOT
 
 from streamdiar import Diarization, Diarizer, StreamdiarError, Transcript, Turn
-from streamdiar.formats.catalogue import TRANSCRIPT_SUFFIXES
-from streamdiar.formats.rttm import read_rttm, read_uem
 from streamdiar.online.checkpoint import MAGIC, PREFIX, VERSION
-from streamdiar.scoring import score
+from streamdiar.results.catalogue import TRANSCRIPT_SUFFIXES
+from streamdiar.results.rttm import read_rttm, read_uem
+from streamdiar.results.scoring import score
 from streamdiar.server.protocol import StreamRequest, parse_message
 from streamdiar.server.streams import Stream
 

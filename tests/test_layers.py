@@ -6,16 +6,16 @@ from helpers import ROOT
 
 LAYERS = [
     {"blas", "clock", "errors", "turns"},
-    {"files", "scoring", "settings"},
+    {"files", "settings"},
     {"audio", "networks"},
     {"frontend"},
     {"inference"},
     {"speakers"},
     {"models"},
-    {"formats", "result"},  # a result saves itself, and a format is given a result
+    {"bic"},
     {"online"},
-    {"offline"},
-    {"server"},
+    {"offline", "viewer", "results", "transcripts", "batch"},
+    {"server", "integrations"},
     {"cli"},
     {"__init__", "__main__"},
 ]

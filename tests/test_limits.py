@@ -7,7 +7,7 @@ import pytest
 import soundfile
 
 from streamdiar import Diarizer, StreamdiarError, Turn, diarize
-from streamdiar.scoring import score
+from streamdiar.results.scoring import score
 from streamdiar.server.access import read_token
 from streamdiar.speakers.catalogue import WEIGHTS
 

@@ -1,6 +1,6 @@
 """Whiten a trained network's embedding and write it as ONNX.
 
-python -m training.export DATA RUN_FOLDER streamdiar/speakers/weights/builtin.onnx
+python -m training.export DATA RUN_FOLDER streamdiar/speakers/network/weights/builtin.onnx
 """
 
 import argparse

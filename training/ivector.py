@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from streamdiar.frontend.plp import PLP_SIZE
-from streamdiar.inference.mixture import Mixture
-from streamdiar.inference.plda import Plda
-from streamdiar.inference.variability import Variability
-from streamdiar.speakers.ivector import IvectorCalibration, IvectorVoices
-from streamdiar.speakers.ivector_file import write_ivector_model
+from streamdiar.speakers.ivector.file import write_ivector_model
+from streamdiar.speakers.ivector.mixture import Mixture
+from streamdiar.speakers.ivector.model import IvectorCalibration, IvectorLikelihood
+from streamdiar.speakers.ivector.plda import Plda
+from streamdiar.speakers.ivector.plp import PLP_SIZE
+from streamdiar.speakers.ivector.variability import Variability
 from training.corpus import load_corpus
 from training.ivector_em import Covariances, mixture_step, plda_step, split_mixture, variability_step
 from training.ivector_sessions import LEAST_SPEAKER_SECONDS, sessions
@@ -91,7 +91,7 @@ def train(data: Path, out: Path, components: int, rank: int, dimensions: int) ->
     mixture = train_mixture(speakers, components, rng)
     variability = train_variability(speakers, mixture, rank, rng)
     plda = train_plda(speakers, mixture, variability, dimensions)
-    write_ivector_model(out, mixture, IvectorVoices(variability, plda, CALIBRATION))
+    write_ivector_model(out, mixture, IvectorLikelihood(variability, plda, CALIBRATION))
 
 
 def main() -> None:

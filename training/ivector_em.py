@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import scipy.linalg
 
-from streamdiar.inference.mixture import Mixture
-from streamdiar.inference.plda import Plda
-from streamdiar.inference.variability import Variability
+from streamdiar.speakers.ivector.mixture import Mixture
+from streamdiar.speakers.ivector.plda import Plda
+from streamdiar.speakers.ivector.variability import Variability
 
 BATCH_FRAMES = 2048
 BATCH_SESSIONS = 128

@@ -8,7 +8,7 @@ from scipy import signal
 
 from streamdiar.clock import SAMPLE_RATE
 from streamdiar.frontend.features import log_mel
-from streamdiar.frontend.plp import plp
+from streamdiar.speakers.ivector.plp import plp
 from training.augment import through_microphone
 from training.corpus import Corpus, excerpt, unit_level
 

@@ -13,7 +13,7 @@ from huggingface_hub import hf_hub_download
 from piper import PiperVoice
 
 from streamdiar.clock import SAMPLE_RATE
-from streamdiar.formats.rttm import rttm_line
+from streamdiar.results.rttm import rttm_line
 from streamdiar.turns import Turn
 
 VOICES = {

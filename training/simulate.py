@@ -11,7 +11,7 @@ import soundfile
 from scipy import signal
 
 from streamdiar.clock import SAMPLE_RATE
-from streamdiar.formats.rttm import rttm_line
+from streamdiar.results.rttm import rttm_line
 from streamdiar.turns import Turn
 from training.corpus import Corpus, excerpt, load_corpus, unit_level
 

@@ -24,7 +24,7 @@ SECONDS = (1, 2, 4)
 def embed(model: SpeakerModel, samples: np.ndarray) -> np.ndarray:
     outputs = model.frame_outputs(log_mel(0.05 * samples))[None]
     statistics = model.statistics(outputs, np.ones(outputs.shape[:2], np.float32))
-    point = model.voices.points(model.observe(statistics, np.eye(1), np.array([len(samples) / SAMPLE_RATE])))[0]
+    point = model.likelihood.points(model.observe(statistics, np.eye(1), np.array([len(samples) / SAMPLE_RATE])))[0]
     return point / np.linalg.norm(point)
 
 

@@ -6,16 +6,16 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 
 from streamdiar.audio.folders import find_recordings, name_recordings
+from streamdiar.batch.jobs import Job, Outcome
+from streamdiar.batch.many import run_jobs, size_of
 from streamdiar.cli.engine_options import settings_from
 from streamdiar.cli.main import FAILED
 from streamdiar.cli.messages import printable, say
 from streamdiar.cli.outputs import Destination
 from streamdiar.cli.progress import progress_bar
 from streamdiar.errors import StreamdiarError
-from streamdiar.formats.display import clock, counted
-from streamdiar.offline.batch import run_jobs, size_of
-from streamdiar.offline.jobs import Job, Outcome
-from streamdiar.result import Diarization
+from streamdiar.results.diarization import Diarization
+from streamdiar.results.display import clock, counted
 
 
 def run(arguments: Namespace) -> int:

@@ -7,11 +7,11 @@ from streamdiar.cli.messages import say
 from streamdiar.cli.outputs import Destination
 from streamdiar.cli.progress import progress_bar
 from streamdiar.errors import StreamdiarError
-from streamdiar.formats.catalogue import TRANSCRIPT_SUFFIXES
-from streamdiar.formats.rttm import read_rttm
-from streamdiar.formats.transcript import Transcript
-from streamdiar.result import Diarization
+from streamdiar.results.catalogue import TRANSCRIPT_SUFFIXES
+from streamdiar.results.diarization import Diarization
+from streamdiar.results.rttm import read_rttm
 from streamdiar.settings import Settings
+from streamdiar.transcripts.transcript import Transcript
 from streamdiar.turns import join_turns, one_word
 
 MISMATCH_SECONDS = 30  # Whisper's times can run on to the end of its last window

@@ -15,7 +15,7 @@ from streamdiar.cli.engine_options import add_settings_options
 from streamdiar.cli.messages import describe, say
 from streamdiar.cli.serve_options import add_serve_options
 from streamdiar.errors import StreamdiarError
-from streamdiar.formats.catalogue import SUFFIXES, TRANSCRIPT_SUFFIXES
+from streamdiar.results.catalogue import SUFFIXES, TRANSCRIPT_SUFFIXES
 
 FAILED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")

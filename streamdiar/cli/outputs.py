@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Self
 from streamdiar.cli.messages import printable, say
 from streamdiar.errors import StreamdiarError
 from streamdiar.files import make_writable_folder, refuse_inputs, write_atomically
-from streamdiar.formats.catalogue import SUFFIXES, check_installed
-from streamdiar.formats.records import JsonLinesWriter
-from streamdiar.formats.rttm import RttmWriter
-from streamdiar.formats.transcript import holds_words
-from streamdiar.result import Diarization
+from streamdiar.results.catalogue import SUFFIXES, check_installed
+from streamdiar.results.diarization import Diarization
+from streamdiar.results.records import JsonLinesWriter
+from streamdiar.results.rttm import RttmWriter
+from streamdiar.transcripts.transcript import holds_words
 from streamdiar.turns import Turn, Update, apply_alias, join_turns
 
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from streamdiar.cli.messages import printable, say
 from streamdiar.errors import StreamdiarError
-from streamdiar.formats.rttm import read_rttm, read_uem
-from streamdiar.scoring import Errors, score
+from streamdiar.results.rttm import read_rttm, read_uem
+from streamdiar.results.scoring import Errors, score
 
 NAMES_SHOWN = 5
 

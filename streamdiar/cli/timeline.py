@@ -15,7 +15,7 @@ from rich.text import Text
 
 from streamdiar.audio.sources import Source
 from streamdiar.cli.messages import printable
-from streamdiar.formats.display import clock, counted
+from streamdiar.results.display import clock, counted
 from streamdiar.turns import Turn, Update, join_turns
 
 COLOURS = ("deep_sky_blue1", "dark_orange", "green3", "orchid", "gold3", "red1", "dark_cyan", "medium_purple")

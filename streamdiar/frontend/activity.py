@@ -17,8 +17,8 @@ from streamdiar.frontend import segmenter
 from streamdiar.frontend.segmenter import Context, Segmenter
 from streamdiar.networks.segmenter_layout import FILTERS
 
-VOICES = 3
-SPEECH, OVERLAP, WEIGHT = range(VOICES, VOICES + 3)  # the columns after the voices'
+LOCAL_SPEAKERS = 3
+SPEECH, OVERLAP, WEIGHT = range(LOCAL_SPEAKERS, LOCAL_SPEAKERS + 3)  # the columns after the voices'
 VOTE_COLUMNS = WEIGHT + 1
 
 TAPER_FRAMES = 100  # the newest frames of a window have heard little of what follows, so their votes count less
@@ -38,11 +38,11 @@ _CLASS_VOTES = np.array(
     ],
     np.float32,
 )
-_ORDERS = np.array(list(permutations(range(VOICES))))
+_ORDERS = np.array(list(permutations(range(LOCAL_SPEAKERS))))
 
 
 @dataclass
-class Heard:
+class ActivityState:
     """The audio in the detector's window, its filtered rows, and where the next pass may go on from."""
 
     audio: Ring
@@ -63,14 +63,14 @@ class NeuralActivity:
     def __init__(self, network: Segmenter) -> None:
         self._network = network
 
-    def start(self, timing: Timing) -> Heard:
+    def start(self, timing: Timing) -> ActivityState:
         # Whole steps of audio, so that `refilter` can repeat each step's arithmetic exactly.
         samples = math.ceil(timing.activity_window / timing.step) * timing.step * FRAME_SAMPLES
         middle, half_range = (Ring.of_shape(_rows(timing.activity_window), FILTERS) for _ in range(2))
         audio = Ring.of_shape(samples + segmenter.FILTER_HISTORY)
-        return Heard(audio, middle, half_range, Context.blank(), np.arange(VOICES))
+        return ActivityState(audio, middle, half_range, Context.blank(), np.arange(LOCAL_SPEAKERS))
 
-    def vote(self, state: Heard, block: np.ndarray, features: np.ndarray, votes: Ring, timing: Timing) -> None:
+    def vote(self, state: ActivityState, block: np.ndarray, features: np.ndarray, votes: Ring, timing: Timing) -> None:
         """Add this step's votes. `votes` already ends with the block's frames."""
         state.audio.append(block)
         self._filter(state, state.audio.last(segmenter.FILTER_HISTORY + len(block)))
@@ -92,16 +92,16 @@ class NeuralActivity:
         new, earlier = (classes @ _CLASS_VOTES).take(nearest_output, 0, mode="clip") * weights, votes.last(frames)
         if restart:
             state.order = _matching_order(earlier, new)
-        new[:, :VOICES] = new[:, state.order]
+        new[:, :LOCAL_SPEAKERS] = new[:, state.order]
         votes.rewrite_last(earlier + new)
 
-    def refilter(self, state: Heard, timing: Timing) -> None:
+    def refilter(self, state: ActivityState, timing: Timing) -> None:
         """Rebuild the filtered rows from the audio: they are five times its size, and not worth saving."""
         samples, step = state.audio.last(len(state.audio.rows)), timing.step * FRAME_SAMPLES
         for start in range(0, len(samples) - segmenter.FILTER_HISTORY, step):
             self._filter(state, samples[start : start + segmenter.FILTER_HISTORY + step])
 
-    def _filter(self, state: Heard, samples: np.ndarray) -> None:
+    def _filter(self, state: ActivityState, samples: np.ndarray) -> None:
         middle, half_range = self._network.filter(samples)
         state.middle.append(middle)
         state.half_range.append(half_range)
@@ -131,5 +131,5 @@ def probabilities(votes: np.ndarray) -> np.ndarray:
 
 def _matching_order(earlier: np.ndarray, new: np.ndarray) -> np.ndarray:
     """The network numbers its voices afresh in each window: find the order that continues the earlier ones."""
-    agreement = probabilities(earlier)[:, :VOICES].T @ new[:, :VOICES]
-    return _ORDERS[agreement[np.arange(VOICES), _ORDERS].sum(1).argmax()]
+    agreement = probabilities(earlier)[:, :LOCAL_SPEAKERS].T @ new[:, :LOCAL_SPEAKERS]
+    return _ORDERS[agreement[np.arange(LOCAL_SPEAKERS), _ORDERS].sum(1).argmax()]

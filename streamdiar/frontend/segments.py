@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from streamdiar.clock import FRAME_RATE
-from streamdiar.frontend.activity import OVERLAP, SPEECH, VOICES, probabilities
+from streamdiar.frontend.activity import LOCAL_SPEAKERS, OVERLAP, SPEECH, probabilities
 from streamdiar.settings import Settings
 
 OVERLAP_WEIGHT = 0.05  # a voice that is never alone still needs an embedding, however little it is trusted
@@ -31,7 +31,7 @@ class Encoder(Protocol):
 class Segments:
     """M segments of a window, ordered by voice and then by time. Two voices at one time make two segments."""
 
-    voice: np.ndarray  # (M,)
+    local: np.ndarray  # (M,) which local speaker
     position: np.ndarray  # (M,) in segments from the window's start
     seconds: np.ndarray  # (M,) of the voice alone
     statistics: np.ndarray  # (M, statistics)
@@ -44,19 +44,21 @@ class Segments:
 def cut_segments(votes: np.ndarray, outputs: np.ndarray, encoder: Encoder, settings: Settings) -> Segments:
     """Segments from a window's activity votes (frames, columns) and encoder outputs (frames / stride, channels)."""
     chances, length = probabilities(votes), settings.timing.segment
-    active = active_voices(chances, settings)
-    alone = np.maximum(chances[:, :VOICES].T - (1 - OVERLAP_WEIGHT) * chances[:, OVERLAP], LEAST_WEIGHT) * active
-    active = active.reshape(VOICES, -1, length)
+    active = active_speakers(chances, settings)
+    alone = (
+        np.maximum(chances[:, :LOCAL_SPEAKERS].T - (1 - OVERLAP_WEIGHT) * chances[:, OVERLAP], LEAST_WEIGHT) * active
+    )
+    active = active.reshape(LOCAL_SPEAKERS, -1, length)
     voice, position = np.nonzero(active.any(2))
-    weights = alone.reshape(VOICES, -1, length // encoder.stride, encoder.stride)[voice, position].mean(2)
+    weights = alone.reshape(LOCAL_SPEAKERS, -1, length // encoder.stride, encoder.stride)[voice, position].mean(2)
     outputs = outputs.reshape(-1, length // encoder.stride, encoder.channels)[position]
     statistics = encoder.statistics(outputs, weights)
     seconds = weights.sum(1, dtype=float) * encoder.stride / FRAME_RATE
     return Segments(voice, position, seconds, statistics, active[voice, position])
 
 
-def active_voices(chances: np.ndarray, settings: Settings) -> np.ndarray:
-    """(VOICES, frames) booleans: decide how many people speak in each frame, then take the likeliest voices.
+def active_speakers(chances: np.ndarray, settings: Settings) -> np.ndarray:
+    """(LOCAL_SPEAKERS, frames) booleans: decide how many people speak in each frame, then take the likeliest voices.
 
     A stretch of speech must somewhere be halfway from the threshold to certainty. Music only hovers near it.
     """
@@ -64,7 +66,7 @@ def active_voices(chances: np.ndarray, settings: Settings) -> np.ndarray:
     run = np.cumsum(~speech)
     speech &= np.bincount(run, chances[:, SPEECH] > (1 + settings.speech_threshold) / 2)[run] > 0
     count = speech * (1 + (chances[:, OVERLAP] > settings.overlap_threshold))
-    active = (-chances[:, :VOICES].T).argsort(0).argsort(0) < count
+    active = (-chances[:, :LOCAL_SPEAKERS].T).argsort(0).argsort(0) < count
     voices, edges = np.nonzero(active[:, 1:] != active[:, :-1])
     longest_pause = settings.pause * FRAME_RATE
     for voice, stop, next_voice, resume in zip(voices, edges, voices[1:], edges[1:], strict=False):

@@ -35,7 +35,7 @@ class Comparer(Protocol):
         """(S, S): log odds that two groups are one person."""
 
 
-class VoiceModel(Comparer, Protocol):
+class Likelihood(Comparer, Protocol):
     def points(self, evidence: Evidence) -> np.ndarray:
         """(N, dimensions), in a space where near means alike."""
 

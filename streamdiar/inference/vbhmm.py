@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamdiar.inference.evidence import Evidence, VoiceModel
+from streamdiar.inference.evidence import Evidence, Likelihood
 
 LOWEST_LOG_EMISSION = -200.0  # keeps a path open through every state
 BLOCK_OBSERVATIONS = 4096
@@ -21,18 +21,18 @@ class Chain:
     """(N,): the chance of keeping the previous observation's speaker. At 0 a new chain begins."""
     prior: np.ndarray
     """(S,): otherwise the speaker is drawn from this (eq. 6)."""
-    rivalry: Any
+    cannot_link: Any
     """(R, R), symmetric, dense or sparse: the cost of giving two of the last R observations one speaker."""
 
 
 class Fit(NamedTuple):
     posteriors: np.ndarray  # (N, S)
     evidence: Evidence  # as last refined
-    lower_bound: float  # eq. 1, up to a constant; it leaves out rivalry
+    lower_bound: float  # eq. 1, up to a constant; it leaves out cannot_link
 
 
 def fit(
-    model: VoiceModel,
+    model: Likelihood,
     chain: Chain,
     posteriors: np.ndarray,
     evidence: Evidence,
@@ -41,13 +41,13 @@ def fit(
 ) -> Fit:
     """Improve (N, S) posteriors. `refine` gives new evidence, given the last iteration's best speakers (N,)."""
     centre = model.centre(evidence.summed(posteriors))
-    rivals, blocks = slice(len(posteriors) - chain.rivalry.shape[0], None), _independent_blocks(chain.stay)
+    rivals, blocks = slice(len(posteriors) - chain.cannot_link.shape[0], None), _independent_blocks(chain.stay)
     for iteration in range(iterations):
         if refine and iteration:
             evidence = refine(posteriors.argmax(1))
         speakers = model.posterior(evidence.summed(posteriors), centre)  # eq. 4, 3
         scores, log_likelihood = np.zeros_like(posteriors), 0.0
-        scores[rivals] -= chain.rivalry @ posteriors[rivals]
+        scores[rivals] -= chain.cannot_link @ posteriors[rivals]
         for rows in blocks:
             log_emissions = scores[rows] + model.log_emissions(evidence.rows(rows), speakers)  # eq. 5
             scores[rows], block_likelihood = forward_backward(log_emissions, chain.stay[rows], chain.prior)

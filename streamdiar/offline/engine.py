@@ -6,42 +6,44 @@ from copy import replace
 import numpy as np
 from scipy import sparse
 
-from streamdiar.frontend.pages import Page, read_pages
+from streamdiar.frontend.chunks import Chunk, read_chunks
 from streamdiar.inference import clustering, vbhmm
 from streamdiar.inference.clustering import CountPrior, one_hot
 from streamdiar.inference.decisions import choose_speakers, confidences, make_turns
 from streamdiar.inference.evidence import Evidence
+from streamdiar.inference.grouping import cluster
 from streamdiar.models import load_models, load_voices
-from streamdiar.offline.grouping import cluster
 from streamdiar.settings import Settings
 from streamdiar.speakers.model import SpeakerModel
-from streamdiar.speakers.observer import Observer
-from streamdiar.speakers.voices import Voices
+from streamdiar.speakers.observations import Observations
+from streamdiar.speakers.voices import NamedVoices
 from streamdiar.turns import Turn, anonymous
 
 PIECE_SEGMENTS = 8
 ROUNDS = 3
 LEAST_SECONDS = 1.2  # of a speaker, once the whole recording has been heard
 DRIFT_ODDS = 15.0
-PAGE_CAUTION = 8.0  # log odds: a doubtful merge of pieces waits until their statistics have been pooled
+CHUNK_CAUTION = 8.0  # log odds: a doubtful merge of pieces waits until their statistics have been pooled
 
 
 def label(blocks: Iterable[np.ndarray], settings: Settings) -> Iterator[Turn]:
     (detector, model), voices = load_models(settings), load_voices(settings)
-    return label_pages(list(read_pages(blocks, detector, model, settings)), model, voices, settings)
+    return label_chunks(list(read_chunks(blocks, detector, model, settings)), model, voices, settings)
 
 
-def label_pages(pages: list[Page], model: SpeakerModel, voices: Voices | None, settings: Settings) -> Iterator[Turn]:
-    if not pages:
+def label_chunks(
+    chunks: list[Chunk], model: SpeakerModel, voices: NamedVoices | None, settings: Settings
+) -> Iterator[Turn]:
+    if not chunks:
         return
-    fit, length = infer(pages, model, settings), settings.timing.segment
-    spoken = np.concatenate([page.outline.seconds for page in pages]) @ fit.posteriors
+    fit, length = infer(chunks, model, settings), settings.timing.segment
+    spoken = np.concatenate([chunk.outline.seconds for chunk in chunks]) @ fit.posteriors
     names: list[str | None] = [None] * len(spoken)
     if voices:
         names = voices.recognise(model, fit, spoken, names, settings)
     numbers: dict[int, int] = {}
-    for page, posteriors in zip(pages, np.split(fit.posteriors, np.cumsum(list(map(len, pages)))), strict=False):
-        segments = page.outline
+    for chunk, posteriors in zip(chunks, np.split(fit.posteriors, np.cumsum(list(map(len, chunks)))), strict=False):
+        segments = chunk.outline
         speakers = choose_speakers(posteriors, segments.position, segments.active)
         frames = segments.position[:, None] * length + np.arange(length)
         for speaker in speakers[np.argsort(frames[:, 0] + segments.active.argmax(1), kind="stable")].tolist():
@@ -53,18 +55,18 @@ def label_pages(pages: list[Page], model: SpeakerModel, voices: Voices | None, s
         )
 
 
-def infer(pages: list[Page], model: SpeakerModel, settings: Settings) -> vbhmm.Fit:
-    """Posteriors for the segments of all pages, in their order."""
-    starts = np.cumsum([0, *map(len, pages)])
+def infer(chunks: list[Chunk], model: SpeakerModel, settings: Settings) -> vbhmm.Fit:
+    """Posteriors for the segments of all chunks, in their order."""
+    starts = np.cumsum([0, *map(len, chunks)])
     evidence = Evidence(np.zeros(starts[-1]), np.zeros((starts[-1], model.evidence_size), np.float32))
-    seconds = np.concatenate([page.outline.seconds for page in pages])
-    stay, rivalry, groups = _first_groups(pages, model, settings)
+    seconds = np.concatenate([chunk.outline.seconds for chunk in chunks])
+    stay, cannot_link, groups = _first_groups(chunks, model, settings)
 
     def refined(speakers: np.ndarray) -> Evidence:
         """In place: one copy is much of the memory that a long recording needs."""
-        for page, start in zip(pages, starts, strict=False):
-            rows = slice(start, start + len(page))
-            evidence.weight[rows], evidence.moment[rows] = Observer(page.segments(), model, settings).evidence(
+        for chunk, start in zip(chunks, starts, strict=False):
+            rows = slice(start, start + len(chunk))
+            evidence.weight[rows], evidence.moment[rows] = Observations(chunk.segments(), model, settings).evidence(
                 speakers[rows]
             )
         return evidence
@@ -72,12 +74,12 @@ def infer(pages: list[Page], model: SpeakerModel, settings: Settings) -> vbhmm.F
     least = min(settings.least_speakers, groups.max() + 1)
     prior = CountPrior(model.opening_cost, settings.new_speaker_seconds, settings.most_speakers, least)
     refined(np.zeros_like(groups))
-    groups = cluster(model.voices, evidence.grouped(groups), np.bincount(groups, seconds), prior)[groups]
+    groups = cluster(model.likelihood, evidence.grouped(groups), np.bincount(groups, seconds), prior)[groups]
     prior = replace(prior, least_seconds=max(LEAST_SECONDS, prior.least_seconds), drift_odds=DRIFT_ODDS)
     for remaining in reversed(range(ROUNDS)):
         posteriors = one_hot(groups, groups.max() + 1)
-        chain = vbhmm.Chain(stay, vbhmm.speaker_prior(seconds @ posteriors), rivalry)
-        fit = vbhmm.fit(model.voices, chain, posteriors, evidence, settings.iterations, refined)
+        chain = vbhmm.Chain(stay, vbhmm.speaker_prior(seconds @ posteriors), cannot_link)
+        fit = vbhmm.fit(model.likelihood, chain, posteriors, evidence, settings.iterations, refined)
         speakers = fit.posteriors.argmax(1)
         heard = np.bincount(speakers, seconds, posteriors.shape[1]) >= settings.new_speaker_seconds
         if heard.sum() < least:
@@ -87,28 +89,32 @@ def infer(pages: list[Page], model: SpeakerModel, settings: Settings) -> vbhmm.F
             speakers = fit.posteriors.argmax(1)
         if remaining:
             # Not the chain's links: they add up with the length of a conversation, until its two sides would merge.
-            groups = clustering.agglomerate(model.voices, refined(speakers), seconds, speakers, prior, -rivalry)
+            groups = clustering.agglomerate(model.likelihood, refined(speakers), seconds, speakers, prior, -cannot_link)
     return fit
 
 
 def _first_groups(
-    pages: list[Page], model: SpeakerModel, settings: Settings
+    chunks: list[Chunk], model: SpeakerModel, settings: Settings
 ) -> tuple[np.ndarray, sparse.csr_array, np.ndarray]:
-    """The chain's stay and rivalry, and groups: each page's short pieces, clustered within it."""
-    stay, rivalries, groups, count = [], [], [], 0
-    for page in pages:
-        observer = Observer(page.segments(), model, settings)
-        run_start = np.maximum.accumulate(np.arange(len(page)) * ~observer.continues)
-        pieces = np.cumsum((np.arange(len(page)) - run_start) % PIECE_SEGMENTS == 0)
-        rivalry = observer.rivalry()
-        bond = observer.links() - rivalry
-        prior = CountPrior(model.opening_cost - PAGE_CAUTION, least=2 * settings.least_speakers - 1)
-        own = clustering.agglomerate(model.voices, observer.evidence(pieces), page.outline.seconds, pieces, prior, bond)
-        # Finish the page before others join in: among thousands of scraps, the closest share words and not a voice.
+    """The chain's stay and cannot_link, and groups: each chunk's short pieces, clustered within it."""
+    stay, cannot_links, groups, count = [], [], [], 0
+    for chunk in chunks:
+        observations = Observations(chunk.segments(), model, settings)
+        run_start = np.maximum.accumulate(np.arange(len(chunk)) * ~observations.continues)
+        pieces = np.cumsum((np.arange(len(chunk)) - run_start) % PIECE_SEGMENTS == 0)
+        cannot_link = observations.cannot_link()
+        bond = observations.links() - cannot_link
+        prior = CountPrior(model.opening_cost - CHUNK_CAUTION, least=2 * settings.least_speakers - 1)
+        own = clustering.agglomerate(
+            model.likelihood, observations.evidence(pieces), chunk.outline.seconds, pieces, prior, bond
+        )
+        # Finish the chunk before others join in: among thousands of scraps, the closest share words and not a voice.
         prior = replace(prior, opening_cost=model.opening_cost)
-        own = clustering.agglomerate(model.voices, observer.evidence(own), page.outline.seconds, own, prior, -rivalry)
-        stay.append(observer.stay)
-        rivalries.append(sparse.csr_array(rivalry))
+        own = clustering.agglomerate(
+            model.likelihood, observations.evidence(own), chunk.outline.seconds, own, prior, -cannot_link
+        )
+        stay.append(observations.stay)
+        cannot_links.append(sparse.csr_array(cannot_link))
         groups.append(count + own)
         count += own.max() + 1
-    return (np.concatenate(stay), sparse.block_diag(rivalries, "csr"), np.concatenate(groups))
+    return (np.concatenate(stay), sparse.block_diag(cannot_links, "csr"), np.concatenate(groups))

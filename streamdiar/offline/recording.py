@@ -17,15 +17,15 @@ from streamdiar.audio.sources import Source, open_file, reopen_file
 from streamdiar.blas import one_blas_thread
 from streamdiar.clock import FRAME_RATE
 from streamdiar.errors import StreamdiarError
-from streamdiar.frontend.pages import offline_intake
+from streamdiar.frontend.chunks import offline_intake
 from streamdiar.models import load_detector, load_models, load_voices
-from streamdiar.result import Diarization
+from streamdiar.results.diarization import Diarization
 from streamdiar.settings import Settings
 from streamdiar.turns import join_turns, merge_channels
 
 type Progress = Callable[[float, float | None], None]
 
-METHOD_MODULES = {"vbhmm": "engine", "bic": "bic", "distance": "distance", "pitch": "pitch"}
+METHOD_MODULES = {"vbhmm": "offline.engine", "bic": "bic.offline", "distance": "bic.distance", "pitch": "bic.pitch"}
 """Each has a `label`: from 16 kHz blocks of one offline step, the last of them padded, to pieces of turns."""
 SLIVER_SECONDS = 0.095  # shorter than any word
 ARRAY_CHUNK_SAMPLES = 1 << 18
@@ -54,7 +54,7 @@ def diarize(
     if sample_rate is not None:
         raise StreamdiarError("sample_rate is for arrays: a file states its own")
     if os.path.isdir(audio):
-        from streamdiar.offline.batch import diarize_many
+        from streamdiar.batch.many import diarize_many
 
         return diarize_many([audio], settings, separate_channels=separate_channels, progress=progress, **overrides)
     settings = Settings.for_mode("offline", settings, overrides)
@@ -100,7 +100,7 @@ def diarize_source(source: Source, settings: Settings, progress: Progress | None
             if progress:
                 progress(intake.received / intake.rate, source.seconds)
 
-    method = import_module(f"streamdiar.offline.{METHOD_MODULES[settings.method]}")
+    method = import_module(f"streamdiar.{METHOD_MODULES[settings.method]}")
     pieces = join_turns(method.label(blocks(), settings))
     end = intake.received * FRAME_RATE // intake.rate / FRAME_RATE
     turns = tuple(replace(turn, end=min(turn.end, end)) for turn in pieces)

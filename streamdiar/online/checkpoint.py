@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 from streamdiar.errors import StreamdiarError
-from streamdiar.frontend.activity import Heard, NeuralActivity
+from streamdiar.frontend.activity import ActivityState, NeuralActivity
 from streamdiar.models import load_detector, load_models
 from streamdiar.online import soundness
 from streamdiar.online.diarizer import Diarizer
@@ -33,7 +33,7 @@ MOST_BYTES = 64 << 20
 MOST_JSON_BYTES = 1 << 20
 OWN_SETTINGS = ("model", "voices", "activity_model", "threads")  # each machine has its own paths and cores
 OTHER_RELEASE = "the checkpoint was made by another release of streamdiar, whose streams hold other things"
-OMITTED: Omitted = {Heard: ("middle", "half_range")}  # rebuilt from the audio
+OMITTED: Omitted = {ActivityState: ("middle", "half_range")}  # rebuilt from the audio
 
 
 class IncompatibleCheckpoint(StreamdiarError):
@@ -132,7 +132,7 @@ def _agreed_settings(header: dict[str, Any], settings: Settings | None) -> Setti
 
 def _complete(settings: Settings, part: object) -> None:
     soundness.check(part, settings)
-    if isinstance(part, Heard):
+    if isinstance(part, ActivityState):
         detector = load_detector(settings)
         assert isinstance(detector, NeuralActivity)
         detector.refilter(part, settings.timing)

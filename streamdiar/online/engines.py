@@ -6,18 +6,18 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from streamdiar.bic.cepstra import Cepstra
+from streamdiar.bic.listener import Listener
+from streamdiar.bic.live import BicTracker
 from streamdiar.clock import FRAME_RATE
-from streamdiar.frontend.cepstra import Cepstra
 from streamdiar.frontend.energy import EnergyActivity
 from streamdiar.frontend.features import log_bands
-from streamdiar.frontend.listener import Listener
 from streamdiar.frontend.pipeline import Detector, FrontEnd
-from streamdiar.online.bic_tracker import BicTracker
 from streamdiar.online.fallback import Handover
 from streamdiar.online.tracker import Tracker
 from streamdiar.settings import Settings
 from streamdiar.speakers.model import SpeakerModel
-from streamdiar.speakers.voices import Voices
+from streamdiar.speakers.voices import NamedVoices
 from streamdiar.turns import Update, anonymous
 
 STAND_IN_DETECTOR = EnergyActivity()
@@ -68,7 +68,7 @@ class FullEngine:
         self,
         step: Step,
         bic: BicEngine,
-        models: tuple[Detector, SpeakerModel, Voices | None],
+        models: tuple[Detector, SpeakerModel, NamedVoices | None],
         settings: Settings,
         *,
         wants_fallback: bool,

@@ -6,18 +6,18 @@ from typing import Self
 import numpy as np
 
 from streamdiar.audio.ring import Ring
+from streamdiar.bic.criterion import frame_sums, moment_size
+from streamdiar.bic.speakers import BicSpeakers
 from streamdiar.clock import FRAME_RATE
 from streamdiar.frontend.activity import SPEECH, VOTE_COLUMNS, WEIGHT
 from streamdiar.frontend.features import BANDS
 from streamdiar.frontend.segments import cut_segments
-from streamdiar.inference.bic import frame_sums, moment_size
 from streamdiar.inference.evidence import Evidence
-from streamdiar.online.cast import Cast
-from streamdiar.online.labels import NO_LABEL
 from streamdiar.online.tracker import Tracker
 from streamdiar.settings import Settings
+from streamdiar.speakers.memory import NO_LABEL
 from streamdiar.speakers.model import SpeakerModel
-from streamdiar.speakers.observer import Observer
+from streamdiar.speakers.observations import Observations
 from streamdiar.turns import Update
 
 MOST_SPEAKERS = 16  # that BIC takes over: those who spoke last
@@ -66,12 +66,12 @@ class Handover:
                 self.kept_features = np.concatenate([self.kept_features, own])[-MOST_KEPT_FRAMES:]
                 self.kept_labels = np.append(self.kept_labels, np.full(len(own), label))[-MOST_KEPT_FRAMES:]
 
-    def brief_bic(self, cast: Cast, tracker: Tracker) -> None:
+    def brief_bic(self, cast: BicSpeakers, tracker: Tracker) -> None:
         enough = np.array(self.counts) >= LEAST_FRAMES
         sums = Evidence(np.array(self.counts), self.moments).rows(enough)
         cast.introduce(sums, np.array(self.labels, int)[enough], tracker.labels.count)
 
-    def brief_full_engine(self, cast: Cast, tracker: Tracker, model: SpeakerModel, settings: Settings) -> None:
+    def brief_full_engine(self, cast: BicSpeakers, tracker: Tracker, model: SpeakerModel, settings: Settings) -> None:
         """Put the speakers whom BIC met into the speaker memory, under the labels that it gave them."""
         for label, count, moment in zip(cast.labels.tolist(), *cast.totals(cast.labels), strict=True):
             if label not in self.labels and label < tracker.labels.count:  # one that never went out is still free
@@ -83,12 +83,12 @@ class Handover:
                 votes = np.zeros((frames, VOTE_COLUMNS), np.float32)
                 votes[:, [0, SPEECH, WEIGHT]] = 1
                 segments = cut_segments(votes, model.frame_outputs(features[:frames]), model, settings)
-                evidence = Observer(segments, model, settings).evidence(np.zeros(len(segments.voice), int))
+                evidence = Observations(segments, model, settings).evidence(np.zeros(len(segments.local), int))
                 speaker = memory.speaker.max(initial=NO_LABEL) + 1
                 for weight, moment, seconds in zip(*evidence, segments.seconds, strict=True):
                     memory.add(weight, moment, seconds, speaker, label, 0)
         memory.close_pieces_except(np.zeros(0, int))
-        memory.shrink_to(settings.memory, model.voices.points)
+        memory.shrink_to(settings.memory, model.likelihood.points)
         self.kept_features, self.kept_labels = self.kept_features[:0].copy(), self.kept_labels[:0].copy()
 
     def _add(self, label: int, count: float, moment: np.ndarray) -> None:

@@ -6,9 +6,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from streamdiar.inference.clustering import one_hot
-
-NO_LABEL = -1
-GHOST_SECONDS = 3.0
+from streamdiar.speakers.memory import GHOST_SECONDS, NO_LABEL
 
 
 class Matching:

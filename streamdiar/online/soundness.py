@@ -6,20 +6,21 @@ import numpy as np
 
 from streamdiar.audio.intake import LARGEST_SAMPLE, LEAD_SAMPLES, MOST_CHANNELS, Intake
 from streamdiar.audio.ring import Ring
+from streamdiar.bic import criterion
+from streamdiar.bic import speakers as cast
+from streamdiar.bic.changes import Cutter
+from streamdiar.bic.listener import Listener
+from streamdiar.bic.live import BicTracker
 from streamdiar.clock import FRAME_SAMPLES, SAMPLE_RATE
-from streamdiar.frontend.activity import VOICES, Heard
-from streamdiar.frontend.listener import Listener
+from streamdiar.frontend.activity import LOCAL_SPEAKERS, ActivityState
 from streamdiar.frontend.segmenter import QUIETEST_LEVEL
-from streamdiar.inference import bic
-from streamdiar.inference.changes import Cutter
 from streamdiar.inference.evidence import Evidence
-from streamdiar.online import cast, fallback
-from streamdiar.online.bic_tracker import BicTracker
+from streamdiar.online import fallback
 from streamdiar.online.diarizer import StreamState
-from streamdiar.online.memory import Memory
 from streamdiar.online.plain import MOST_ROWS, require
 from streamdiar.online.tracker import Tracker
 from streamdiar.settings import Settings
+from streamdiar.speakers.memory import Memory
 
 MOST_LABELS = MOST_ROWS  # BIC keeps a row for each label that was ever given
 LARGEST_CEPSTRUM = 1e4  # far past any sound's, and small enough that rounding leaves a covariance positive
@@ -65,9 +66,9 @@ def _(ring: Ring, settings: Settings) -> None:
 
 
 @check.register
-def _(heard: Heard, settings: Settings) -> None:
+def _(heard: ActivityState, settings: Settings) -> None:
     require(heard.context.level >= QUIETEST_LEVEL, "has an impossible level")
-    require(sorted(heard.order) == list(range(VOICES)), "has an impossible voice")
+    require(sorted(heard.order) == list(range(LOCAL_SPEAKERS)), "has an impossible voice")
     _require_within([heard.frames_to_restart], -settings.timing.step, settings.timing.activity_period, "clock")
     _require_within([heard.rows_after_context], 0, len(heard.middle.rows), "position")
 
@@ -81,7 +82,7 @@ def _(listener: Listener, settings: Settings) -> None:
 def _(memory: Memory, settings: Settings) -> None:
     _require_one_length(*vars(memory).values())
     require((memory.weight >= 0).all() and (memory.seconds >= 0).all(), "has a negative weight")
-    _require_within(memory.voice, -1, VOICES, "voice")
+    _require_within(memory.voice, -1, LOCAL_SPEAKERS, "voice")
 
 
 @check.register
@@ -104,7 +105,7 @@ def _(tracker: BicTracker, settings: Settings) -> None:
 
 
 @check.register
-def _(people: cast.Cast, settings: Settings) -> None:
+def _(people: cast.BicSpeakers, settings: Settings) -> None:
     _require_one_length(people.labels, people.constants, people.factors)
     require(len(people.memory) <= cast.PIECES and (people.memory.weight > 0).all(), "remembers impossible pieces")
     _require_gaussians(people.memory.evidence)
@@ -142,8 +143,8 @@ def _require_clock(tracker: Tracker | BicTracker, settings: Settings) -> None:
 def _require_gaussians(sums: Evidence) -> None:
     """Sums that no frames could give would stop BIC only when it next compares that speaker."""
     require((np.abs(sums.moment) <= LARGEST_CEPSTRUM**2 * sums.weight[:, None]).all(), "has an impossible sum")
-    variances = np.linalg.eigvalsh(bic.gaussians(sums)[1])
-    require((variances > bic.VARIANCE_FLOOR / 2).all(), "has a negative variance")
+    variances = np.linalg.eigvalsh(criterion.gaussians(sums)[1])
+    require((variances > criterion.VARIANCE_FLOOR / 2).all(), "has a negative variance")
 
 
 def _require_one_length(*columns: np.ndarray | list[int] | list[float]) -> None:

@@ -6,17 +6,17 @@ from typing import Self
 import numpy as np
 
 from streamdiar.clock import FRAME_RATE
-from streamdiar.frontend.activity import VOICES
+from streamdiar.frontend.activity import LOCAL_SPEAKERS
 from streamdiar.frontend.segments import Segments
 from streamdiar.inference.decisions import choose_speakers, confidences, make_turns
 from streamdiar.inference.evidence import Evidence
 from streamdiar.online import window
-from streamdiar.online.labels import NO_LABEL, Labels, Matching
-from streamdiar.online.memory import Memory
+from streamdiar.online.labels import Labels, Matching
 from streamdiar.online.names import Names
 from streamdiar.settings import Settings
+from streamdiar.speakers.memory import NO_LABEL, Memory
 from streamdiar.speakers.model import SpeakerModel
-from streamdiar.speakers.voices import Voices
+from streamdiar.speakers.voices import NamedVoices
 from streamdiar.turns import Alias, Update, anonymous
 
 ALIAS_PATIENCE_FRAMES = 20 * FRAME_RATE
@@ -25,8 +25,8 @@ ALIAS_PATIENCE_FRAMES = 20 * FRAME_RATE
 @dataclass
 class Tracker:
     memory: Memory
-    speaker: np.ndarray  # (VOICES, window segments), as last inferred
-    label: np.ndarray  # (VOICES, window segments), as given out
+    speaker: np.ndarray  # (LOCAL_SPEAKERS, window segments), as last inferred
+    label: np.ndarray  # (LOCAL_SPEAKERS, window segments), as given out
     labels: Labels = field(default_factory=Labels)
     names: Names = field(default_factory=Names)
     frames: int = 0  # heard so far
@@ -34,14 +34,14 @@ class Tracker:
 
     @classmethod
     def start(cls, model: SpeakerModel, settings: Settings) -> Self:
-        shape = VOICES, settings.timing.window // settings.timing.segment
+        shape = LOCAL_SPEAKERS, settings.timing.window // settings.timing.segment
         return cls(Memory.empty(model.evidence_size), np.full(shape, window.UNDECIDED), np.full(shape, NO_LABEL))
 
     def step(
         self,
         segments: Segments,
         model: SpeakerModel,
-        voices: Voices | None,
+        voices: NamedVoices | None,
         settings: Settings,
         end: int | None,
         *,
@@ -56,11 +56,11 @@ class Tracker:
         ahead = 0 if flush else settings.timing.ahead
         leaving = (settings.timing.window if flush else settings.timing.step) // settings.timing.segment
         self.final_frames = max(final_from, self.frames - ahead if end is None else end)
-        if not len(segments.voice):
+        if not len(segments.local):
             self._slide(leaving)
             return Update((), (), self.final_frames / FRAME_RATE)
 
-        cells, remembered = (segments.voice, segments.position), len(self.memory)
+        cells, remembered = (segments.local, segments.position), len(self.memory)
         starts = self.frames - settings.timing.window + segments.position * settings.timing.segment
         frames = starts[:, None] + np.arange(settings.timing.segment)
         undecided = segments.active & (frames >= final_from)
@@ -87,7 +87,7 @@ class Tracker:
         final = undecided & (frames < self.final_frames)
         pending = segments.active & (frames >= self.final_frames) & (end is None)
         given = final.any(1)
-        self.label[segments.voice[given], segments.position[given]] = labels[given]
+        self.label[segments.local[given], segments.position[given]] = labels[given]
         self.labels.count = max(self.labels.count, int(labels[given].max(initial=NO_LABEL)) + 1)
         aliases = self._apply_aliases(matching, ALIAS_PATIENCE_FRAMES if end is None else 0)
         if voices:
@@ -96,7 +96,7 @@ class Tracker:
             names = {label: name for label, name in zip(known, found, strict=True) if name and label != NO_LABEL}
             aliases += self.names.update(names, set(labels[given].tolist()), self.frames, is_last=end is not None)
         self._remember(segments, fit.evidence.rows(slice(remembered, None)), leaving)
-        self.memory.shrink_to(settings.memory, model.voices.points)
+        self.memory.shrink_to(settings.memory, model.likelihood.points)
         self._slide(leaving)
         return Update(
             make_turns(final, frames, labels, confidence, self.names),
@@ -114,16 +114,16 @@ class Tracker:
 
     def _remember(self, segments: Segments, evidence: Evidence, leaving: int) -> None:
         """Move the segments that are about to leave the window into the memory."""
-        self.memory.close_pieces_except(segments.voice)
+        self.memory.close_pieces_except(segments.local)
         for index in np.flatnonzero(segments.position < leaving):
-            cell = segments.voice[index], segments.position[index]
+            cell = segments.local[index], segments.position[index]
             self.memory.add(
                 evidence.weight[index],
                 evidence.moment[index],
                 segments.seconds[index],
                 self.speaker[cell],
                 self.label[cell],
-                segments.voice[index],
+                segments.local[index],
             )
 
     def _slide(self, step: int) -> None:

@@ -6,10 +6,10 @@ from streamdiar.frontend.segments import Segments
 from streamdiar.inference import clustering, vbhmm
 from streamdiar.inference.clustering import CountPrior, one_hot
 from streamdiar.inference.evidence import Evidence
-from streamdiar.online.memory import Memory
 from streamdiar.settings import Settings
+from streamdiar.speakers.memory import Memory
 from streamdiar.speakers.model import SpeakerModel
-from streamdiar.speakers.observer import Observer
+from streamdiar.speakers.observations import Observations
 
 UNDECIDED = -1
 SCOUTED_SEGMENTS = 20
@@ -33,31 +33,33 @@ def infer(
     `earlier` (M,) holds the last step's speakers, and `unsettled` (M,) marks the segments that are not final yet.
     VB can empty a speaker but never open one, so each step proposes a few, and keeps those that earn their place.
     """
-    observer = Observer(segments, model, settings)
+    observations = Observations(segments, model, settings)
 
     def refined(speakers: np.ndarray) -> Evidence:
-        return Evidence.joined(memory.evidence, observer.evidence(speakers[len(memory) :]))
+        return Evidence.joined(memory.evidence, observations.evidence(speakers[len(memory) :]))
 
-    start = _continue_speakers(earlier, observer.continues)
+    start = _continue_speakers(earlier, observations.continues)
     known = max(start.max(), memory.speaker.max(initial=UNDECIDED)) + 1
-    groups = np.concatenate([memory.speaker, _propose_newcomers(start, unsettled, known, observer)])
+    groups = np.concatenate([memory.speaker, _propose_newcomers(start, unsettled, known, observations)])
     evidence = refined(groups)
 
     # Two people may have been taken for one: offer to split whoever spoke last.
     members = np.flatnonzero(groups == start[np.argmax(np.where(start == UNDECIDED, -1, segments.position))])
     if len(members) > 1 and members[0] < len(memory):
         own = evidence.rows(members)
-        groups[members[clustering.bisect(model.voices.points(own), own.weight)]] = groups.max() + 1
+        groups[members[clustering.bisect(model.likelihood.points(own), own.weight)]] = groups.max() + 1
 
-    seconds, rivalry = np.concatenate([memory.seconds, segments.seconds]), observer.rivalry()
+    seconds, cannot_link = np.concatenate([memory.seconds, segments.seconds]), observations.cannot_link()
     cost = model.opening_cost + COST_SLOPE * np.log1p(seconds.sum() / max(known, 1) / COST_SECONDS)
     prior = CountPrior(cost, settings.new_speaker_seconds, settings.most_speakers)
-    groups = clustering.agglomerate(model.voices, evidence, seconds, groups, prior, observer.links() - rivalry)
+    groups = clustering.agglomerate(
+        model.likelihood, evidence, seconds, groups, prior, observations.links() - cannot_link
+    )
 
     posteriors = one_hot(groups, groups.max() + 1)
-    stay = np.concatenate([np.zeros(len(memory)), observer.stay])
-    chain = vbhmm.Chain(stay, vbhmm.speaker_prior(seconds @ posteriors), rivalry)
-    return vbhmm.fit(model.voices, chain, posteriors, evidence, settings.iterations, refined)
+    stay = np.concatenate([np.zeros(len(memory)), observations.stay])
+    chain = vbhmm.Chain(stay, vbhmm.speaker_prior(seconds @ posteriors), cannot_link)
+    return vbhmm.fit(model.likelihood, chain, posteriors, evidence, settings.iterations, refined)
 
 
 def _continue_speakers(earlier: np.ndarray, continues: np.ndarray) -> np.ndarray:
@@ -70,15 +72,17 @@ def _continue_speakers(earlier: np.ndarray, continues: np.ndarray) -> np.ndarray
     return speakers
 
 
-def _propose_newcomers(speakers: np.ndarray, unsettled: np.ndarray, first_free: int, observer: Observer) -> np.ndarray:
+def _propose_newcomers(
+    speakers: np.ndarray, unsettled: np.ndarray, first_free: int, observations: Observations
+) -> np.ndarray:
     """Make speakers of each run of speech that is not final yet, cut where it may hide changes."""
-    run = np.cumsum(~observer.continues | (speakers != np.roll(speakers, 1)))
+    run = np.cumsum(~observations.continues | (speakers != np.roll(speakers, 1)))
     is_open = np.bincount(run, unsettled | (speakers == UNDECIDED)) > 0
     groups = np.where(is_open[run], first_free + run, speakers)
     for number in np.flatnonzero(is_open).tolist():
         rest = np.flatnonzero(run == number)[-SCOUTED_SEGMENTS:]
         for _ in range(CUTS):
             if len(rest) > LEAST_SCOUTED_SEGMENTS:
-                rest = rest[observer.likeliest_change(rest) :]
+                rest = rest[observations.likeliest_change(rest) :]
                 groups[rest] += run[-1]
     return groups

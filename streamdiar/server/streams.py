@@ -12,9 +12,9 @@ import numpy as np
 
 from streamdiar.audio.sources import ENCODINGS
 from streamdiar.errors import StreamdiarError
-from streamdiar.formats.rttm import rttm_line
 from streamdiar.online import checkpoint
 from streamdiar.online.diarizer import Diarizer
+from streamdiar.results.rttm import rttm_line
 from streamdiar.server import limits
 from streamdiar.server.calls import Reply
 from streamdiar.server.protocol import ServerError, StreamRequest, dumps, parse_message, update_to_json

@@ -4,13 +4,13 @@ from pathlib import Path
 
 from streamdiar.errors import StreamdiarError
 from streamdiar.networks.hub import HubFile
-from streamdiar.speakers.calibration import read_calibration
-from streamdiar.speakers.ivector_file import read_ivector_model
+from streamdiar.speakers.ivector.file import read_ivector_model
 from streamdiar.speakers.model import SpeakerModel
-from streamdiar.speakers.network import SpeakerNetwork
+from streamdiar.speakers.network.calibration import read_calibration
+from streamdiar.speakers.network.model import SpeakerNetwork
 
-WEIGHTS = Path(__file__).parent / "weights"
-SHIPPED = {"builtin": WEIGHTS / "builtin.onnx", "ivector": WEIGHTS / "ivector.npz"}
+WEIGHTS = Path(__file__).parent / "network" / "weights"
+SHIPPED = {"builtin": WEIGHTS / "builtin.onnx", "ivector": Path(__file__).parent / "ivector" / "ivector.npz"}
 NAMED_MODELS = (*SHIPPED, "campplus")
 CAMPPLUS = HubFile(
     "csukuangfj/speaker-embedding-models",

@@ -5,7 +5,7 @@ from typing import Protocol
 import numpy as np
 
 from streamdiar.frontend.segments import Encoder
-from streamdiar.inference.evidence import Evidence, VoiceModel
+from streamdiar.inference.evidence import Evidence, Likelihood
 
 
 class SpeakerModel(Encoder, Protocol):
@@ -16,7 +16,7 @@ class SpeakerModel(Encoder, Protocol):
     """Log odds against one more speaker."""
 
     @property
-    def voices(self) -> VoiceModel: ...
+    def likelihood(self) -> Likelihood: ...
 
     def observe(self, statistics: np.ndarray, weights: np.ndarray, seconds: np.ndarray) -> Evidence:
         """Evidence from M segments' statistics and (M,) seconds, enhanced with (M, M) weights (eq. 7)."""

@@ -8,13 +8,13 @@ from scipy.optimize import linear_sum_assignment
 
 from streamdiar.audio.sources import open_file
 from streamdiar.errors import StreamdiarError
-from streamdiar.frontend.pages import offline_intake, read_pages
+from streamdiar.frontend.chunks import offline_intake, read_chunks
 from streamdiar.frontend.pipeline import Detector
 from streamdiar.inference.evidence import Evidence
 from streamdiar.inference.vbhmm import Fit
 from streamdiar.settings import Settings
 from streamdiar.speakers.model import SpeakerModel
-from streamdiar.speakers.observer import Observer
+from streamdiar.speakers.observations import Observations
 from streamdiar.turns import is_anonymous
 
 LEAST_CLIP_SECONDS = 1.5
@@ -26,7 +26,7 @@ KEEP_ODDS = 1.0  # in favour of the name that a speaker has already
 
 
 @dataclass(frozen=True)
-class Voices:
+class NamedVoices:
     names: tuple[str, ...]
     totals: Evidence
 
@@ -39,7 +39,7 @@ class Voices:
         person whom the engine has split, unless the caller has said how many people there are.
         """
         speakers, count = fit.evidence.summed(fit.posteriors), len(spoken)
-        odds = model.voices.merge_gains(Evidence.joined(speakers, self.totals))[:count, count:] - NAME_ODDS
+        odds = model.likelihood.merge_gains(Evidence.joined(speakers, self.totals))[:count, count:] - NAME_ODDS
         odds += KEEP_ODDS * np.array([[name == own for name in self.names] for own in held])
         may_share = (spoken >= SHARING_SECONDS) & (settings.least_speakers == 1)
         chosen = {speaker: odds[speaker].argmax() for speaker in np.flatnonzero(may_share).tolist()}
@@ -62,19 +62,21 @@ def find_clips(folder: Path) -> tuple[tuple[str, Path], ...]:
     return tuple(clips)
 
 
-def enrol(clips: tuple[tuple[str, Path], ...], detector: Detector, model: SpeakerModel, settings: Settings) -> Voices:
+def enroll(
+    clips: tuple[tuple[str, Path], ...], detector: Detector, model: SpeakerModel, settings: Settings
+) -> NamedVoices:
     names, owners = np.unique([name for name, _ in clips], return_inverse=True)
     heard = Evidence.joined(*(_hear(path, detector, model, settings) for _, path in clips))
-    return Voices(tuple(names.tolist()), heard.grouped(owners))
+    return NamedVoices(tuple(names.tolist()), heard.grouped(owners))
 
 
 def _hear(path: Path, detector: Detector, model: SpeakerModel, settings: Settings) -> Evidence:
     with open_file(path) as source:
         intake = offline_intake(source.rate, settings)
-        pages = list(read_pages(intake.read(source.chunks), detector, model, settings))
-    seconds = sum(page.outline.seconds.sum() for page in pages)
+        chunks = list(read_chunks(intake.read(source.chunks), detector, model, settings))
+    seconds = sum(chunk.outline.seconds.sum() for chunk in chunks)
     if seconds < LEAST_CLIP_SECONDS:
         raise StreamdiarError(f"{path} has {seconds:.1f} s of clear speech, and a voice needs {LEAST_CLIP_SECONDS} s")
-    observed = (Observer(page.segments(), model, settings).evidence(np.zeros(len(page))) for page in pages)
+    observed = (Observations(chunk.segments(), model, settings).evidence(np.zeros(len(chunk))) for chunk in chunks)
     evidence = Evidence.joined(*observed)
     return evidence.summed(np.full((len(evidence.weight), 1), 1 / (1 + seconds / OCCASION_SECONDS)))

@@ -1,0 +1,50 @@
+"""One recording's share of a batch: the same job in this process, in another, or on a cluster."""
+
+from collections.abc import Callable, Mapping
+from copy import replace
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from streamdiar.errors import StreamdiarError
+from streamdiar.offline.recording import diarize_file
+from streamdiar.results.diarization import Diarization
+from streamdiar.settings import Settings
+
+
+@dataclass(frozen=True)
+class Job:
+    path: Path
+    name: str
+    settings: Settings
+    separate_channels: bool = False
+    formats: tuple[str, ...] = ()
+    wants_clips: bool = False
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A result or an error. A job writes nothing itself, so it is safe to kill and to run again."""
+
+    result: Diarization | None = None
+    error: str = ""
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    clips: Mapping[str, bytes | None] = field(default_factory=dict)
+    warnings: tuple[str, ...] = ()
+
+
+def run_job(job: Job, advance: Callable[[float], None] = lambda _: None) -> Outcome:
+    """`advance` is called with the share of the recording that has been heard."""
+    warnings: list[str] = []
+
+    def progress(heard: float, total: float | None) -> None:
+        advance(min(heard / total, 1) if total else 0)
+
+    try:
+        result = diarize_file(job.path, job.settings, job.separate_channels, progress, warnings.append)
+        result = replace(result, name=job.name)
+        files = {form: result.render(form) for form in job.formats}
+        return Outcome(result, "", files, result.clips() if job.wants_clips else {}, tuple(warnings))
+    except StreamdiarError as error:
+        return Outcome(error=str(error))
+    except Exception as error:  # whatever one file brings about must not cost the others their results
+        return Outcome(error=f"{job.path}: {type(error).__name__}: {error}")

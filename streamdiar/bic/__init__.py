@@ -1,0 +1,1 @@
+"""The BIC paper, whole: cepstra, ΔBIC, its live and offline engines, and its two baselines."""

@@ -1,1 +1,0 @@
-"""The files that streamdiar reads and writes."""

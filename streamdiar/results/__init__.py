@@ -1,0 +1,1 @@
+"""A finished diarization, the files that hold one, and its score."""

@@ -1,0 +1,88 @@
+"""Turns as records: JSON, JSON Lines, CSV and Audacity's labels."""
+
+import csv
+import io
+import json
+from copy import replace
+from dataclasses import asdict
+from typing import Any, BinaryIO
+
+from streamdiar.results.diarization import Diarization
+from streamdiar.results.display import one_line
+from streamdiar.turns import Turn, Update
+
+
+def json_bytes(data: Any, indent: int | None = None) -> bytes:
+    # Half of a surrogate pair is the one thing that UTF-8 refuses, and its backslash form is JSON's too.
+    return (json.dumps(data, ensure_ascii=False, indent=indent) + "\n").encode(errors="backslashreplace")
+
+
+def as_json(result: Diarization) -> bytes:
+    record = {
+        "recording": result.name,
+        "duration": round(result.duration, 3),
+        "speakers": result.speakers,
+        "talk_time": {speaker: round(seconds, 3) for speaker, seconds in result.talk_time.items()},
+        "turns": [_record(turn) for turn in result],
+    }
+    return json_bytes(record, indent=2)
+
+
+def as_json_lines(result: Diarization) -> bytes:
+    return _update_line(result.name, Update(result.turns, (), result.duration))
+
+
+class JsonLinesWriter:
+    """Appends a line for each update that says something new."""
+
+    def __init__(self, file: BinaryIO, recording: str) -> None:
+        self._file, self._recording = file, recording
+        self._no_news = Update((), (), 0.0)
+
+    def write(self, update: Update) -> None:
+        if update != self._no_news:
+            self._no_news = replace(update, final=(), aliases=(), changes=())
+            self._file.write(_update_line(self._recording, update))
+            self._file.flush()
+
+    def close(self) -> None:
+        """Nothing is held back."""
+
+
+def as_csv(result: Diarization) -> str:
+    table = io.StringIO()
+    writer = csv.writer(table)
+    writer.writerow(["recording", "start", "end", "duration", "speaker", "confidence"])
+    for turn in result:
+        times = (f"{seconds:.3f}" for seconds in (turn.start, turn.end, turn.duration))
+        writer.writerow([_cell(result.name), *times, _cell(turn.speaker), f"{turn.confidence:.3f}"])
+    text = table.getvalue()
+    return text if text.isascii() else "\ufeff" + text  # Excel misreads accents without the mark
+
+
+def as_audacity_labels(result: Diarization) -> str:
+    return "".join(f"{turn.start:.3f}\t{turn.end:.3f}\t{one_line(turn.speaker)}\n" for turn in result)
+
+
+def _record(turn: Turn) -> dict[str, Any]:
+    start, end, confidence = (round(number, 3) for number in (turn.start, turn.end, turn.confidence))
+    return {"start": start, "end": end, "speaker": turn.speaker, "confidence": confidence}
+
+
+def _update_line(recording: str, update: Update) -> bytes:
+    return json_bytes(
+        {
+            "recording": recording,
+            "final": [_record(turn) for turn in update.final],
+            "pending": [_record(turn) for turn in update.pending],
+            "final_until": round(update.final_until, 3),
+            "aliases": [asdict(alias) for alias in update.aliases],
+            "changes": [round(time, 3) for time in update.changes],
+            "fallback": update.fallback,
+        }
+    )
+
+
+def _cell(text: str) -> str:
+    """A spreadsheet would run these as formulas."""
+    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -1,0 +1,84 @@
+"""The speaker memory: a bounded set of short pieces of past speech, each of which can still change speaker."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from streamdiar.inference.evidence import Evidence
+
+PIECE_SECONDS = 3.0
+NO_LABEL = -1
+GHOST_SECONDS = 3.0  # a label that has gone out for less may have been opened by mistake
+
+
+@dataclass
+class Memory:
+    """Pieces from the oldest to the newest. One sum for each speaker would make every early mistake permanent."""
+
+    weight: np.ndarray
+    moment: np.ndarray
+    seconds: np.ndarray
+    speaker: np.ndarray  # as now inferred
+    label: np.ndarray  # as given out
+    voice: np.ndarray  # the local voice that may still add to the piece, or -1
+
+    @classmethod
+    def empty(cls, size: int, dtype: DTypeLike = np.float32) -> Self:
+        return cls(np.zeros(0), np.zeros((0, size), dtype), np.zeros(0), *np.zeros((3, 0), int))
+
+    def __len__(self) -> int:
+        return len(self.seconds)
+
+    @property
+    def evidence(self) -> Evidence:
+        return Evidence(self.weight, self.moment)
+
+    def add(
+        self, weight: float, moment: np.ndarray, seconds: float, speaker: int, label: int, voice: int | None
+    ) -> None:
+        """Remember one segment, as part of its voice's latest piece if it has a voice and continues that."""
+        for latest in np.flatnonzero(self.voice == voice).tolist():
+            if (self.speaker[latest], self.label[latest]) == (speaker, label) and self.seconds[latest] < PIECE_SECONDS:
+                self._grow(latest, weight, moment, seconds)
+                return
+            self.voice[latest] = -1
+        values = weight, moment, seconds, speaker, label, -1 if voice is None else voice
+        for (name, column), value in zip(vars(self).items(), values, strict=True):
+            setattr(self, name, np.concatenate([column, np.array([value], column.dtype)]))
+
+    def close_pieces_except(self, voices: np.ndarray) -> None:
+        """A voice that has fallen silent may return as someone else."""
+        self.voice[~(self.voice[:, None] == voices).any(1)] = -1
+
+    def shrink_to(self, capacity: int, points: Callable[[Evidence], np.ndarray]) -> None:
+        """Join a speaker's two most alike successive pieces. If no speaker has two, forget the one longest unheard.
+
+        Joining any two would, over hours, sort a voice by its words into heaps that pass for different people.
+        A label's last piece is joined last: without it, its speaker would get a new label each time that they spoke.
+        """
+        while len(self) > capacity:
+            order = np.argsort(self.speaker, kind="stable")
+            means, weights = points(self.evidence)[order], self.weight[order]
+            losses = ((means[1:] - means[:-1]) ** 2).sum(1) / (1 / weights[1:] + 1 / weights[:-1])  # Ward's criterion
+            losses[np.diff(self.speaker[order]) != 0] = np.inf
+            # A joined piece keeps the label of its longer part.
+            kept = np.where(self.seconds[order[:-1]] > self.seconds[order[1:]], order[:-1], order[1:])
+            lost = self.label[order[:-1] + order[1:] - kept]
+            is_last = (np.bincount(self.label + 1)[lost + 1] == 1) & (lost >= 0)
+            if np.isfinite(losses[~is_last]).any():
+                losses[is_last] = np.inf
+            older = 0
+            if np.isfinite(losses.min()):
+                older, newer = order[losses.argmin() :][:2].tolist()
+                self.label[newer] = self.label[kept[losses.argmin()]]
+                self._grow(newer, self.weight[older], self.moment[older], self.seconds[older])
+            for name, column in vars(self).items():
+                setattr(self, name, np.delete(column, older, 0))
+
+    def _grow(self, piece: int, weight: float, moment: np.ndarray, seconds: float) -> None:
+        self.weight[piece] += weight
+        self.moment[piece] += moment
+        self.seconds[piece] += seconds

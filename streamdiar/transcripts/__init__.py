@@ -1,0 +1,1 @@
+"""Recognisers' transcripts, with speakers on their words."""

@@ -1,0 +1,77 @@
+"""Named voices, enrolled from the demo's first lines and recognised in the rest."""
+
+import numpy as np
+import pytest
+import soundfile
+from helpers import RATE, cut, final_pieces, labels, live_turns, main_label, stream
+
+from streamdiar import Alias, Diarizer, StreamdiarError, Turn, diarize
+from streamdiar.inference.decisions import make_turns
+from streamdiar.online.names import SETTLED_FRAMES, Names
+
+ENGINES = [live_turns, lambda samples, **settings: diarize(samples, RATE, **settings)]
+
+
+@pytest.fixture
+def enroll(demo, tmp_path):
+    def save(name, line):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        soundfile.write(tmp_path / name, cut(demo[0], demo[1][line].start, demo[1][line].end), RATE)
+
+    return save
+
+
+@pytest.mark.parametrize("engine", ENGINES, ids=["live", "offline"])
+def test_enrolled_people_are_named_and_a_stranger_is_not(demo, enroll, tmp_path, engine):
+    enroll("Ana María.wav", 0)
+    enroll("John/monday.flac", 1)
+    (tmp_path / ".DS_Store").write_bytes(b"\0")
+    start = demo[1][4].start
+    turns = engine(cut(demo[0], start, 60), voices=tmp_path)
+    cori, john, ana = (main_label(turns, line.start - start, line.end - start) for line in demo[1][4:7])
+    assert (cori, john, ana) == ("speaker1", "John", "Ana María")
+
+
+@pytest.mark.parametrize("engine", ENGINES, ids=["live", "offline"])
+def test_an_enrolled_person_who_is_absent_gets_no_turns(demo, enroll, tmp_path, engine):
+    enroll("Ana.wav", 0)
+    assert labels(engine(cut(demo[0], demo[1][1].start, demo[1][2].end), voices=tmp_path)) == {"speaker1", "speaker2"}
+
+
+def test_renaming_a_saved_clip_names_its_speaker_from_then_on(demo, enroll, tmp_path):
+    enroll("speaker2.wav", 0)
+    line = cut(demo[0], demo[1][6].start, demo[1][6].end)
+    assert labels(final_pieces(stream([line], voices=tmp_path))) == {"speaker1"}
+    (tmp_path / "speaker2.wav").rename(tmp_path / "Ana.wav")
+    assert main_label(live_turns(line, voices=tmp_path), 0, 10) == "Ana"
+
+
+def test_a_given_count_of_people_is_not_lowered_by_a_shared_name(demo, enroll, tmp_path):
+    enroll("Ana.wav", 0)
+    alone = np.concatenate([cut(demo[0], line.start, line.end) for line in demo[1] if line.speaker == "ljspeech"] * 2)
+    assert sorted(diarize(alone, RATE, voices=tmp_path, speakers=2).speakers) == ["Ana", "speaker1"]
+
+
+def test_two_labels_with_one_name_make_one_turn():
+    frames = np.array([[0, 1, 2], [2, 3, 4]])
+    turns = make_turns(np.ones((2, 3), bool), frames, np.arange(2), np.ones(2), lambda _: "Ana")
+    assert turns == (Turn(0, 0.05, "Ana"),)
+
+
+def test_a_clip_with_too_little_speech_is_refused_by_name(demo, tmp_path):
+    soundfile.write(tmp_path / "Bo.wav", np.pad(cut(demo[0], 1, 1.8), RATE), RATE)
+    with pytest.raises(StreamdiarError, match=r"Bo\.wav has .* of clear speech"):
+        Diarizer(voices=tmp_path)
+
+
+def test_a_missing_folder_of_voices_is_an_error(tmp_path):
+    with pytest.raises(StreamdiarError, match="there is no folder"):
+        Diarizer(voices=tmp_path / "typo")
+
+
+def test_a_label_that_gains_a_name_is_announced_once_the_name_has_held():
+    names = Names()
+    assert names.update({}, {0}, 100, is_last=False) == []
+    assert names.update({0: "Ana", 1: "Bo"}, {0, 1}, 200, is_last=False) == []
+    assert names.update({0: "Ana", 1: "Bo"}, {0}, 200 + SETTLED_FRAMES, is_last=False) == [Alias("speaker1", "Ana")]
+    assert names.update({0: "Ana", 1: "Bo"}, {0}, 900, is_last=True) == []
