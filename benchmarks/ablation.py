@@ -65,7 +65,7 @@ def hear_live(samples: np.ndarray, settings: Settings) -> Labeller:
 def hear_offline(samples: np.ndarray, settings: Settings) -> Labeller:
     blocks = offline_intake(SAMPLE_RATE, settings).read([samples])
     chunks = list(read_chunks(blocks, *load_models(settings), settings))
-    return lambda model, settings: list(label_chunks(chunks, model, None, settings))
+    return lambda model, settings: label_chunks(chunks, model, None, settings).turns
 
 
 def recalibrated(model: Any, noise_scale: float, cost_shift: float) -> SpeakerModel:

@@ -1,7 +1,8 @@
 """One VB-HMM over a whole recording, started by agglomerative clustering."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from copy import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -26,18 +27,22 @@ DRIFT_ODDS = 15.0
 CHUNK_CAUTION = 8.0  # log odds: a doubtful merge of pieces waits until their statistics have been pooled
 
 
-def label(blocks: Iterable[np.ndarray], settings: Settings) -> Iterator[Turn]:
+class Labelling(NamedTuple):
+    turns: list[Turn]
+    embeddings: dict[str, np.ndarray]
+
+
+def label(blocks: Iterable[np.ndarray], settings: Settings, cores: int = 1) -> Labelling:
     (detector, model), voices = load_models(settings), load_voices(settings)
     return label_chunks(list(read_chunks(blocks, detector, model, settings)), model, voices, settings)
 
 
-def label_chunks(
-    chunks: list[Chunk], model: SpeakerModel, voices: NamedVoices | None, settings: Settings
-) -> Iterator[Turn]:
+def label_chunks(chunks: list[Chunk], model: SpeakerModel, voices: NamedVoices | None, settings: Settings) -> Labelling:
     if not chunks:
-        return
+        return Labelling([], {})
     fit, length = infer(chunks, model, settings), settings.timing.segment
     spoken = np.concatenate([chunk.outline.seconds for chunk in chunks]) @ fit.posteriors
+    turns: list[Turn] = []
     names: list[str | None] = [None] * len(spoken)
     if voices:
         names = voices.recognise(model, fit, spoken, names, settings)
@@ -50,9 +55,11 @@ def label_chunks(
             if not names[speaker]:
                 numbers.setdefault(speaker, len(numbers))
         confidence = confidences(posteriors, speakers, spoken)
-        yield from make_turns(
-            segments.active, frames, speakers, confidence, lambda s: names[s] or anonymous(numbers[s])
-        )
+        turns += make_turns(segments.active, frames, speakers, confidence, lambda s: names[s] or anonymous(numbers[s]))
+    called = np.array([name or anonymous(numbers.get(speaker, -1)) for speaker, name in enumerate(names)])
+    labels = list(dict.fromkeys(turn.speaker for turn in turns))
+    points = model.likelihood.points(fit.evidence.summed(fit.posteriors @ (called[:, None] == labels)))
+    return Labelling(turns, dict(zip(labels, points / np.linalg.norm(points, axis=1, keepdims=True), strict=True)))
 
 
 def infer(chunks: list[Chunk], model: SpeakerModel, settings: Settings) -> vbhmm.Fit:

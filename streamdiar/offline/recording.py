@@ -101,7 +101,8 @@ def diarize_source(source: Source, settings: Settings, progress: Progress | None
                 progress(intake.received / intake.rate, source.seconds)
 
     method = import_module(f"streamdiar.{METHOD_MODULES[settings.method]}")
-    pieces = join_turns(method.label(blocks(), settings))
+    found = method.label(blocks(), settings)
+    pieces = join_turns(found.turns if settings.method == "vbhmm" else found)
     end = intake.received * FRAME_RATE // intake.rate / FRAME_RATE
     turns = tuple(replace(turn, end=min(turn.end, end)) for turn in pieces)
     turns = tuple(turn for turn in turns if turn.duration > SLIVER_SECONDS)

@@ -68,4 +68,4 @@ def test_the_two_sides_of_a_call_stay_apart_however_long_it_is(shared):
     detector, model = load_models(settings)
     blocks = read_samples(shared / "eval" / "simulated" / "phone2_9.opus")[: 120 * RATE].reshape(50, -1)
     heard = list(pages.read_chunks(blocks, detector, model, settings))
-    assert len(labels(engine.label_chunks(heard * 15, model, None, settings))) == 2
+    assert len(labels(engine.label_chunks(heard * 15, model, None, settings).turns)) == 2
