@@ -37,7 +37,7 @@ def add_settings_options(parser: argparse.ArgumentParser, mode: Mode) -> None:
         (engine if setting.name in EVERYDAY_SETTINGS else tuning).add_argument(
             f"--{setting.name.replace('_', '-')}",
             type=rules["type"],
-            default=setting.default,
+            default=argparse.SUPPRESS,
             choices=rules.get("choices"),
             metavar="|".join(choices) if choices else {int: "N", float: "X", str: "PATH"}[rules["type"]],
             help=rules["help"] + ("" if usual is None else f" (default: {usual})"),
@@ -45,8 +45,8 @@ def add_settings_options(parser: argparse.ArgumentParser, mode: Mode) -> None:
 
 
 def given_settings(arguments: argparse.Namespace) -> dict[str, Any]:
-    """As they were typed: a default that depends on other settings is still None."""
-    return {setting.name: getattr(arguments, setting.name, setting.default) for setting in fields(Settings)}
+    """Only those that the user typed."""
+    return {setting.name: getattr(arguments, setting.name) for setting in fields(Settings) if setting.name in arguments}
 
 
 def settings_from(arguments: argparse.Namespace) -> Settings:

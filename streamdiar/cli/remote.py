@@ -9,29 +9,31 @@ from collections.abc import AsyncGenerator, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
 from copy import replace
-from dataclasses import fields
 from typing import Any, Self
 
 import numpy as np
 
 from streamdiar.audio.intake import Intake
 from streamdiar.audio.sources import CHUNK_SECONDS
+from streamdiar.cli.engine_options import given_settings
 from streamdiar.cli.messages import say
 from streamdiar.clock import SAMPLE_RATE
 from streamdiar.errors import StreamdiarError
 from streamdiar.server.access import read_token
 from streamdiar.server.client import Client
 from streamdiar.server.protocol import CLIENT_SETTINGS
-from streamdiar.settings import Settings
 from streamdiar.turns import Update
 
 
-def client_options(settings: Settings, arguments: Namespace) -> dict[str, Any]:
-    for field in fields(Settings):
-        if field.name not in CLIENT_SETTINGS and getattr(arguments, field.name, field.default) != field.default:
-            option = f"--{field.name.replace('_', '-')}"
-            raise StreamdiarError(f"{option} is the server's to choose: give it to `streamdiar serve`")
-    return {"token": read_token(arguments.token_file), **{name: getattr(settings, name) for name in CLIENT_SETTINGS}}
+def client_options(arguments: Namespace) -> dict[str, Any]:
+    """Only what the user gave, so that the server's own choices hold for the rest."""
+    given = given_settings(arguments)
+    for name in given:
+        if name not in CLIENT_SETTINGS:
+            raise StreamdiarError(
+                f"--{name.replace('_', '-')} is the server's to choose: give it to `streamdiar serve`"
+            )
+    return {"token": read_token(arguments.token_file), **given}
 
 
 class RemoteEngine:

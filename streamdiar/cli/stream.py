@@ -27,10 +27,13 @@ from streamdiar.errors import StreamdiarError
 from streamdiar.online.channels import Engine, SeparateChannels
 from streamdiar.online.diarizer import Diarizer
 from streamdiar.online.governor import Governor
+from streamdiar.results.display import clock
 from streamdiar.settings import Settings
 from streamdiar.turns import Update
 
 DEMO = Path(__file__).parent / "demo.opus"
+OVERLOADED = "the engine cannot keep up, so BIC stands in and labels are less accurate"
+CAUGHT_UP = "the full engine is back"
 
 
 @dataclass(frozen=True)
@@ -97,7 +100,7 @@ def _engine_starter(settings: Settings, arguments: Namespace) -> EngineStarter:
     if arguments.server:
         from streamdiar.cli.remote import RemoteEngine, client_options
 
-        url, options = arguments.server, client_options(settings, arguments)
+        url, options = arguments.server, client_options(arguments)
         return lambda item, source: RemoteEngine(url, source.rate, source.channels, live=is_live(item), **options)
     if arguments.token_file:
         raise StreamdiarError("--token-file is for --server")
@@ -133,7 +136,13 @@ def _stream(item: Input, name: str, start: EngineStarter, destination: Destinati
 
             timeline = stack.enter_context(live_timeline(name, source))
 
+        in_fallback = False
+
         def publish(update: Update) -> None:
+            nonlocal in_fallback
+            if update.fallback != in_fallback:
+                in_fallback = update.fallback
+                say(f"{name} at {clock(update.final_until)}: {OVERLOADED if in_fallback else CAUGHT_UP}")
             output.add(update)
             if timeline:
                 timeline.add(update)

@@ -217,3 +217,12 @@ def test_help_imports_nothing_heavy():
     imported = {line.split()[-1] for line in result.err.splitlines()}
     assert "argparse" in imported
     assert not imported & {"numpy", "onnxruntime", "rich", "av", "sounddevice"}
+
+
+def test_overload_and_recovery_are_each_said_once_on_standard_error(monkeypatch):
+    decisions = iter([False] * 20 + [True] * 30)
+    monkeypatch.setattr("streamdiar.cli.stream.Governor.decide", lambda *_: next(decisions, False))
+    monkeypatch.setattr("streamdiar.cli.stream.paced", lambda source: source)
+    overloaded, recovered = run(*STREAM, "talk.wav", "--realtime").err.splitlines()
+    assert overloaded.startswith("streamdiar: talk at 0:0") and "BIC stands in" in overloaded
+    assert recovered.endswith("the full engine is back")

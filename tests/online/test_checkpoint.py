@@ -79,7 +79,9 @@ def test_another_model_or_setting_is_refused_by_name(midway):
 
 def test_a_checkpoint_opens_no_model_file_by_itself(tmp_path):
     for suffix in (".onnx", ".json"):
-        shutil.copy(ROOT / "streamdiar" / "speakers" / "network" / "weights" / f"builtin{suffix}", tmp_path / f"mine{suffix}")
+        shutil.copy(
+            ROOT / "streamdiar" / "speakers" / "network" / "weights" / f"builtin{suffix}", tmp_path / f"mine{suffix}"
+        )
     data = Diarizer(model=tmp_path / "mine.onnx").save()
     assert tmp_path.name.encode() not in data
     with pytest.raises(IncompatibleCheckpoint, match="pass its settings"):

@@ -2,12 +2,13 @@
 
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 import soundfile
 from command_line import PATIENCE_SECONDS, run
 from helpers import RATE, ROOT
-from serving import free_port, two_speakers, usual_server
+from serving import Server, free_port, two_speakers, usual_server
 
 
 @pytest.fixture(scope="module")
@@ -25,6 +26,14 @@ def recording(talk, tmp_path_factory):
 def test_stream_with_a_server_prints_what_a_local_run_does(recording):
     local = run("stream", recording)
     assert run("stream", recording, "--server", usual_server().url) == local and local.out.count("SPEAKER") > 2
+
+
+def test_the_servers_settings_hold_unless_the_user_gives_others(recording):
+    with Server("--method", "bic", "--latency", 1) as server:
+        remote = partial(run, "stream", recording, "--server", server.url)
+        local = partial(run, "stream", recording, "--method", "bic")
+        assert remote() == local("--latency", 1) != local("--latency", 2) == remote("--latency", 2)
+        remote("--method", "vbhmm").failed_with("method must be bic")
 
 
 def test_stream_with_a_server_takes_standard_input(talk):
