@@ -47,7 +47,7 @@ def _plan(arguments: Namespace, destination: Destination) -> list[Job]:
     settings = settings_from(arguments)
     if arguments.skip_existing and not arguments.out:
         raise StreamdiarError("--skip-existing needs --out, where it looks for results")
-    paths = find_recordings(arguments.audio, filter(None, (settings.voices, arguments.save_voices)))
+    paths = find_recordings(arguments.audio, filter(None, (getattr(arguments, "voices", None), arguments.save_voices)))
     names = name_recordings(paths)
     destination.prepare(names, paths)
     destination.spare_transcripts(names)
