@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from streamdiar.errors import StreamdiarError
 from streamdiar.results.diarization import Diarization
 from streamdiar.settings import Settings
-from streamdiar.turns import Alias, Attribution, Turn, Update, join_turns
+from streamdiar.turns import Alias, Attribution, Event, Turn, Update, join_turns
 
 if TYPE_CHECKING:
     from streamdiar.batch.many import Batch, diarize_many
@@ -20,6 +20,7 @@ __all__ = [
     "Batch",
     "Diarization",
     "Diarizer",
+    "Event",
     "Settings",
     "StreamdiarError",
     "Transcript",

@@ -11,7 +11,6 @@ from streamdiar.frontend.segmenter import SEGMENTATION, Segmenter
 from streamdiar.settings import Settings
 from streamdiar.speakers.catalogue import load_speaker_model
 from streamdiar.speakers.model import SpeakerModel
-from streamdiar.speakers.voices import NamedVoices, enroll, find_clips
 
 MODELS_KEPT = 4
 
@@ -34,17 +33,3 @@ def load_detector(settings: Settings) -> Detector:
 def load_models(settings: Settings) -> tuple[Detector, SpeakerModel]:
     model = _speaker_model(os.fspath(settings.model), settings.threads)
     return load_detector(settings), model
-
-
-def load_voices(settings: Settings) -> NamedVoices | None:
-    """The named voices, if there are any. They are heard again only when a clip has changed."""
-    clips = () if settings.voices is None else find_clips(Path(settings.voices))
-    if not clips:
-        return None
-    hearing = {name: getattr(settings, name) for name in ("model", "activity", "activity_model", "threads")}
-    return _enrolled(clips, tuple(path.stat().st_mtime_ns for _, path in clips), Settings(**hearing))
-
-
-@lru_cache(MODELS_KEPT)
-def _enrolled(clips: tuple[tuple[str, Path], ...], _modified: tuple[int, ...], settings: Settings) -> NamedVoices:
-    return enroll(clips, *load_models(settings), settings)

@@ -2,9 +2,10 @@
 
 import math
 import os
+from collections.abc import Mapping
 from copy import replace
-from dataclasses import Field, dataclass, field, fields
-from functools import cached_property
+from dataclasses import Field, InitVar, dataclass, field, fields
+from functools import cached_property, partial
 from numbers import Integral, Real
 from typing import Any, Literal
 
@@ -49,7 +50,7 @@ class Settings:
     speakers: int | None = _number(None, 1, math.inf, "how many people speak, if that is known", int)
     min_speakers: int | None = _number(None, 1, math.inf, "find at least this many speakers", int, mode="offline")
     max_speakers: int | None = _number(None, 1, math.inf, "never use more labels than this", int)
-    voices: str | os.PathLike[str] | None = _setting(
+    voices: str | os.PathLike[str] | Mapping[str, Any] | None = _setting(
         None, "folder of named voices: Ana.wav, or Ana/ with several clips", str, methods=VBHMM
     )
     method: str = _choice("vbhmm", "vbhmm bic distance pitch", "how speakers are told apart")
@@ -91,7 +92,11 @@ class Settings:
     )
     coefficients: int = _number(13, 12, 13, "cepstra; the 13th is the energy", int, mode="offline", methods=DISTANCE)
 
-    def __post_init__(self) -> None:
+    _usual: InitVar[Mapping[str, Any] | None] = None
+    """The dependent defaults that were filled in. `replace` hands it back, so they can follow what it changes."""
+
+    def __post_init__(self, _usual: Mapping[str, Any] | None) -> None:
+        vars(self).update({name: None for name, value in (_usual or {}).items() if getattr(self, name) is value})
         for setting in fields(self):
             _check(setting, getattr(self, setting.name))
         usual = {
@@ -102,9 +107,18 @@ class Settings:
         }
         if self.segment is None and (self.method == "bic" or self._waiting_frames(self.latency or 2) < 30):
             usual["segment"] = 0.12
-        unset = {name: value for name, value in usual.items() if getattr(self, name) is None}
-        vars(self).update(unset, _unset=tuple(unset))
+        unset = {name: _distinct(value) for name, value in usual.items() if getattr(self, name) is None}
+        vars(self).update(unset, _usual=unset)
         self._check_together()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(type(self), **self.chosen), ()
+
+    @property
+    def chosen(self) -> dict[str, Any]:
+        """The fields that were not left to their defaults."""
+        given = (setting for setting in fields(self) if setting.name not in vars(self)["_usual"])
+        return {own.name: getattr(self, own.name) for own in given if getattr(self, own.name) != own.default}
 
     @classmethod
     def for_mode(cls, mode: Mode, settings: Settings | None, overrides: dict[str, Any]) -> Settings:
@@ -112,8 +126,7 @@ class Settings:
         if settings is None:
             settings = cls(**overrides)
         elif overrides:
-            unset: dict[str, Any] = dict.fromkeys(vars(settings)["_unset"])
-            settings = replace(settings, **unset | overrides)
+            settings = replace(settings, **overrides)
         if mode == "live" and settings.method not in LIVE_METHODS:
             raise StreamdiarError(f"the {settings.method} method needs the whole recording: use diarize")
         if mode == "live" and settings.min_speakers:
@@ -176,6 +189,21 @@ class Settings:
                 raise StreamdiarError(f"{setting.name} is for the {' or '.join(methods)} method, not {self.method}")
 
 
+class _Whole(int):
+    """Python keeps one object for each small int."""
+
+
+def _one_line(value: Any) -> str:
+    return " ".join(repr(value).split())[:80]
+
+
+def _distinct(value: Any) -> Any:
+    """An equal object that is no caller's: `replace(settings, latency=2.0)` chooses the latency, and keeps it."""
+    if isinstance(value, str):
+        return value.encode().decode()
+    return _Whole(value) if isinstance(value, int) else float(repr(value))
+
+
 def _check(setting: Field[Any], value: Any) -> None:
     rules = setting.metadata
     if value is None and setting.default is None:
@@ -187,7 +215,9 @@ def _check(setting: Field[Any], value: Any) -> None:
         expected = f"{noun} from {least} " + ("up" if most == math.inf else f"to {most}")
     elif "choices" in rules:
         valid, expected = value in rules["choices"], "one of " + ", ".join(rules["choices"])
+    elif setting.name == "voices":
+        valid, expected = isinstance(value, str | os.PathLike | Mapping), "a folder, or a mapping from names to clips"
     else:
         valid, expected = isinstance(value, str | os.PathLike), "a name or a path"
     if not valid:
-        raise StreamdiarError(f"{setting.name} must be {expected}, not {value!r}")
+        raise StreamdiarError(f"{setting.name} must be {expected}, not {_one_line(value)}")

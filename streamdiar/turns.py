@@ -6,7 +6,13 @@ from collections.abc import Iterable
 from copy import replace
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Literal
 from unicodedata import normalize
+
+from streamdiar.errors import StreamdiarError
+
+LONGEST_NAME = 200
+NOT_IN_NAMES = "[\0-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]"  # controls, line breaks, and what UTF-8 refuses
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +38,15 @@ class Alias:
 
 
 @dataclass(frozen=True, slots=True)
+class Event:
+    """A turn has begun or ended."""
+
+    kind: Literal["start", "stop"]
+    speaker: str
+    time: float
+
+
+@dataclass(frozen=True, slots=True)
 class Update:
     """What a stream has learned since its last update."""
 
@@ -46,6 +61,10 @@ class Update:
     """Newly detected speaker changes, when BIC is at work."""
     fallback: bool = False
     """Whether BIC is standing in for the full engine, which the machine could not keep up with."""
+    events: tuple[Event, ...] = ()
+    """The starts and stops of turns that are newly final, in order."""
+    speaking: tuple[str, ...] = ()
+    """Who is heard at the end of the audio that has been labelled, by the pending guess."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +87,13 @@ class Stretch:
 def one_word(name: str) -> str:
     """A speaker's or recording's name as an RTTM field, which cannot hold white space."""
     return re.sub(r"\s", "_", normalize("NFC", name))  # macOS spells a file's accents as separate characters
+
+
+def check_name(name: object) -> str:
+    """A name that a program has given to a speaker, if every format can hold it."""
+    if not isinstance(name, str) or not name.strip() or len(name) > LONGEST_NAME or re.search(NOT_IN_NAMES, name):
+        raise StreamdiarError(f"a name must be one line of 1 to {LONGEST_NAME} characters, not {name!r:.60}")
+    return name
 
 
 def anonymous(label: int) -> str:

@@ -11,7 +11,7 @@ LAYERS = [
     {"frontend"},
     {"inference"},
     {"speakers"},
-    {"models"},
+    {"models", "enrolment"},
     {"bic"},
     {"online"},
     {"offline", "viewer", "results", "transcripts", "batch"},

@@ -1,4 +1,7 @@
+import copy
+import dataclasses
 import math
+import pickle
 from dataclasses import FrozenInstanceError, fields
 from pathlib import Path
 
@@ -32,6 +35,22 @@ def test_bic_defaults_to_the_energy_detector_and_half_a_second():
 def test_an_override_gives_what_naming_it_at_first_would(override):
     for given in ({"max_speakers": 3}, {"segment": 0.12, "activity": "neural"}):
         assert Diarizer(settings=Settings(**given), **override).settings == Settings(**given, **override)
+
+
+@pytest.mark.parametrize("replace", [copy.replace, dataclasses.replace])
+@pytest.mark.parametrize("change", [{"method": "bic"}, {"model": "ivector"}, {"latency": 0.2}], ids=str)
+def test_dependent_defaults_follow_a_replaced_field(replace, change):
+    for given in ({}, {"segment": 0.12, "activity": "neural"}):
+        for settings in (Settings(**given), pickle.loads(pickle.dumps(Settings(**given)))):
+            assert replace(replace(settings, pause=0.3), **change) == Settings(**given, **change, pause=0.3)
+
+
+@pytest.mark.parametrize("replace", [copy.replace, dataclasses.replace])
+def test_a_replaced_field_stays_though_it_was_the_default(replace):
+    bic = replace(Settings(), method="bic", latency=2.0, activity="neural")
+    assert (bic.latency, bic.activity) == (2, "neural")
+    assert replace(Settings(), model="ivector", reach=2).reach == 2
+    assert Settings(method="bic", latency=Settings().latency).latency == 2
 
 
 @pytest.mark.parametrize("setting", NUMBERS, ids=named)

@@ -14,6 +14,7 @@ import numpy as np
 
 from streamdiar.audio.gaps import LONGEST_GAP_SECONDS, GapFinder
 from streamdiar.audio.intake import MOST_CHANNELS
+from streamdiar.audio.raw import RawDecoder
 from streamdiar.audio.truncation import container_kind, is_cut_short, lacks_index
 from streamdiar.errors import StreamdiarError
 
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
 CHUNK_SECONDS = 0.1
 LONGEST_PACKET_SECONDS = 10
 PIPE_READ_BYTES = 1 << 16
-ENCODINGS = {"s16le": "<i2", "s32le": "<i4", "f32le": "<f4"}
 
 
 @dataclass(frozen=True)
@@ -133,18 +133,12 @@ def reopen_file(path: Path) -> Generator[Source]:
 
 def read_pcm(pipe: io.BufferedIOBase, rate: int, channels: int, encoding: str) -> Source:
     """Raw interleaved samples, passed on as soon as they arrive."""
-    dtype = np.dtype(ENCODINGS[encoding])
+    decoder = RawDecoder(encoding, channels)
 
     def chunks() -> Iterator[np.ndarray]:
-        held, first = b"", True
         while data := pipe.read1(PIPE_READ_BYTES):
-            if first and data.startswith((b"RIFF", b"fLaC", b"OggS", b"ID3")):
-                raise StreamdiarError("standard input takes raw PCM, but this is an audio file: pass it by name")
-            held, first = held + data, False
-            whole = len(held) - len(held) % (dtype.itemsize * channels)
-            yield np.frombuffer(held[:whole], dtype).reshape(-1, channels)
-            held = held[whole:]
-        if held:
+            yield decoder.decode(data)
+        if decoder.held:
             warnings.warn("the PCM ended inside a sample; are --encoding and --channels right?", stacklevel=1)
 
     return Source(rate, chunks(), channels=channels)

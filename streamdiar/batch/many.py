@@ -44,7 +44,9 @@ def diarize_many(
     """
     settings = Settings.for_mode("offline", settings, overrides)
     given = [audio] if isinstance(audio, str | os.PathLike) else audio
-    paths = find_recordings(map(Path, given), [Path(settings.voices)] if settings.voices else [])
+    paths = find_recordings(
+        map(Path, given), [Path(settings.voices)] if isinstance(settings.voices, str | os.PathLike) else []
+    )
     work = [Job(*named, settings, separate_channels) for named in zip(paths, name_recordings(paths), strict=True)]
     outcomes: dict[Path, Outcome] = {}
     with closing(run_jobs(work, jobs, scheduler)) as finished:

@@ -52,7 +52,7 @@ def given_settings(arguments: argparse.Namespace) -> dict[str, Any]:
 def settings_from(arguments: argparse.Namespace) -> Settings:
     """The checked settings of a command that has `add_settings_options`."""
     settings = Settings.for_mode(arguments.mode, None, given_settings(arguments))
-    if settings.voices and (folder := Path(settings.voices)).is_dir():
+    if isinstance(settings.voices, str) and (folder := Path(settings.voices)).is_dir():
         from streamdiar.speakers.voices import find_clips
 
         if not find_clips(folder):

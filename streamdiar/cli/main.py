@@ -114,7 +114,9 @@ def _add_stream_options(stream: argparse.ArgumentParser) -> None:
     pcm = stream.add_argument_group("raw PCM on standard input")
     pcm.add_argument("--rate", type=int, default=16_000, metavar="HZ", help="sample rate (default: 16000)")
     pcm.add_argument("--channels", type=int, default=1, metavar="N", help="interleaved channels (default: 1)")
-    pcm.add_argument("--encoding", choices=("s16le", "s32le", "f32le"), default="s16le", help="(default: s16le)")
+    pcm.add_argument(
+        "--encoding", choices=("s16le", "s32le", "f32le", "mulaw", "alaw"), default="s16le", help="(default: s16le)"
+    )
     remote = stream.add_argument_group("on a server")
     remote.add_argument("--server", metavar="URL", help="let `streamdiar serve` at ws://HOST:PORT do the work")
     remote.add_argument("--token-file", type=Path, metavar="PATH", help="a file that holds the server's token")

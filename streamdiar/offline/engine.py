@@ -7,16 +7,18 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from streamdiar.enrolment import load_voices
 from streamdiar.frontend.chunks import Chunk, read_chunks
 from streamdiar.inference import clustering, vbhmm
 from streamdiar.inference.clustering import CountPrior, one_hot
 from streamdiar.inference.decisions import choose_speakers, confidences, make_turns
 from streamdiar.inference.evidence import Evidence
 from streamdiar.inference.grouping import cluster
-from streamdiar.models import load_models, load_voices
+from streamdiar.models import load_models
 from streamdiar.settings import Settings
 from streamdiar.speakers.model import SpeakerModel
 from streamdiar.speakers.observations import Observations
+from streamdiar.speakers.recognition import recognise
 from streamdiar.speakers.voices import NamedVoices
 from streamdiar.turns import Turn, anonymous
 
@@ -45,7 +47,7 @@ def label_chunks(chunks: list[Chunk], model: SpeakerModel, voices: NamedVoices |
     turns: list[Turn] = []
     names: list[str | None] = [None] * len(spoken)
     if voices:
-        names = voices.recognise(model, fit, spoken, names, settings)
+        names = recognise(voices, model, fit, spoken, names, settings)
     numbers: dict[int, int] = {}
     for chunk, posteriors in zip(chunks, np.split(fit.posteriors, np.cumsum(list(map(len, chunks)))), strict=False):
         segments = chunk.outline

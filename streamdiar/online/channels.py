@@ -1,6 +1,7 @@
 """A stream whose channels are diarized separately."""
 
 from collections.abc import Iterator, Sequence
+from copy import replace
 from itertools import zip_longest
 from typing import Protocol
 
@@ -36,10 +37,15 @@ class SeparateChannels:
 
 
 def _no_news(last: Update) -> Update:
-    return Update((), last.pending, last.final_until, fallback=last.fallback)
+    return Update((), last.pending, last.final_until, fallback=last.fallback, speaking=last.speaking)
 
 
 def _merged(updates: list[Update]) -> Update:
+    events = (
+        replace(event, speaker=on_channel(event.speaker, channel))
+        for channel, update in enumerate(updates)
+        for event in update.events
+    )
     return Update(
         final=merge_channels(update.final for update in updates),
         pending=merge_channels(update.pending for update in updates),
@@ -51,4 +57,6 @@ def _merged(updates: list[Update]) -> Update:
         ),
         changes=tuple(sorted(time for update in updates for time in update.changes)),
         fallback=any(update.fallback for update in updates),
+        events=tuple(sorted(events, key=lambda event: (event.time, event.kind == "start"))),
+        speaking=tuple(on_channel(who, channel) for channel, update in enumerate(updates) for who in update.speaking),
     )

@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike
 from streamdiar.audio.intake import Intake
 from streamdiar.blas import one_blas_thread
 from streamdiar.clock import FRAME_RATE, FRAME_SAMPLES, SAMPLE_RATE
+from streamdiar.enrolment import load_voices
 from streamdiar.errors import StreamdiarError
 from streamdiar.frontend.features import Framer
-from streamdiar.models import load_detector, load_models, load_voices
+from streamdiar.models import load_detector, load_models
 from streamdiar.online.engines import STAND_IN_DETECTOR, BicEngine, FullEngine, Step
 from streamdiar.settings import Settings
 from streamdiar.turns import Alias, Attribution, Turn, Update

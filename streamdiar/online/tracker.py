@@ -16,6 +16,7 @@ from streamdiar.online.names import Names
 from streamdiar.settings import Settings
 from streamdiar.speakers.memory import NO_LABEL, Memory
 from streamdiar.speakers.model import SpeakerModel
+from streamdiar.speakers.recognition import recognise
 from streamdiar.speakers.voices import NamedVoices
 from streamdiar.turns import Alias, Update, anonymous
 
@@ -92,7 +93,7 @@ class Tracker:
         aliases = self._apply_aliases(matching, ALIAS_PATIENCE_FRAMES if end is None else 0)
         if voices:
             known = matching.label_of.tolist()
-            found = voices.recognise(model, fit, spoken, [self.names.given.get(label) for label in known], settings)
+            found = recognise(voices, model, fit, spoken, [self.names.given.get(label) for label in known], settings)
             names = {label: name for label, name in zip(known, found, strict=True) if name and label != NO_LABEL}
             aliases += self.names.update(names, set(labels[given].tolist()), self.frames, is_last=end is not None)
         self._remember(segments, fit.evidence.rows(slice(remembered, None)), leaving)

@@ -41,7 +41,7 @@ class JsonLinesWriter:
 
     def write(self, update: Update) -> None:
         if update != self._no_news:
-            self._no_news = replace(update, final=(), aliases=(), changes=())
+            self._no_news = replace(update, final=(), aliases=(), changes=(), events=())
             self._file.write(_update_line(self._recording, update))
             self._file.flush()
 

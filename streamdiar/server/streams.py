@@ -1,16 +1,14 @@
 """One client's stream, as a worker holds it: bytes in, messages out, and no I/O."""
 
 import base64
-import io
 from collections.abc import Iterator
 from copy import replace
 from dataclasses import dataclass, field
-from functools import cache
 from typing import Any
 
 import numpy as np
 
-from streamdiar.audio.sources import ENCODINGS
+from streamdiar.audio.raw import RawDecoder
 from streamdiar.errors import StreamdiarError
 from streamdiar.online import checkpoint
 from streamdiar.online.diarizer import Diarizer
@@ -22,20 +20,6 @@ from streamdiar.turns import Update, join_turns
 
 PUSHES_A_SECOND = 10  # a bad sample takes no more good audio with it than this
 MOST_TALKERS = 10_000
-
-
-def decode(audio: bytes, encoding: str) -> np.ndarray:
-    if encoding in ENCODINGS:
-        return np.frombuffer(audio, ENCODINGS[encoding])
-    return _g711_table(encoding)[np.frombuffer(audio, np.uint8)]
-
-
-@cache
-def _g711_table(encoding: str) -> np.ndarray:
-    import soundfile
-
-    codes, subtype = io.BytesIO(bytes(range(256))), {"mulaw": "ULAW", "alaw": "ALAW"}[encoding]
-    return soundfile.read(codes, dtype="int16", samplerate=8000, channels=1, format="RAW", subtype=subtype)[0]
 
 
 @dataclass
@@ -51,6 +35,7 @@ class Stream:
     def open(self, saved: str | None) -> Reply:
         options, settings = self.request.options, self.request.settings
         try:
+            self._decoder = RawDecoder(options.encoding, options.channels)
             self.diarizer = Diarizer(options.sample_rate, settings)
         except StreamdiarError as error:
             raise ServerError("bad_option", str(error)) from error
@@ -95,8 +80,8 @@ class Stream:
         return Reply(messages, self.diarizer.state.intake.wanted * self.request.options.frame_bytes, error)
 
     def _push(self, audio: bytes) -> Iterator[Update]:
-        options, intake = self.request.options, self.diarizer.state.intake
-        samples = decode(audio, options.encoding).reshape(-1, options.channels)
+        intake = self.diarizer.state.intake
+        samples = self._decoder.decode(audio)
         while len(samples):
             count, before = min(intake.wanted, intake.rate // PUSHES_A_SECOND), intake.delivered
             update, samples = self.diarizer.push(samples[:count]), samples[count:]

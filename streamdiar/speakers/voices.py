@@ -1,51 +1,86 @@
-"""Named voices. They are stored as plain audio, so they outlive any change of model."""
+"""Named voices. They are given as plain audio, so they outlive any change of model."""
 
-from dataclasses import dataclass
+import hashlib
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from streamdiar.audio.sources import open_file
 from streamdiar.errors import StreamdiarError
 from streamdiar.frontend.chunks import offline_intake, read_chunks
 from streamdiar.frontend.pipeline import Detector
 from streamdiar.inference.evidence import Evidence
-from streamdiar.inference.vbhmm import Fit
 from streamdiar.settings import Settings
 from streamdiar.speakers.model import SpeakerModel
 from streamdiar.speakers.observations import Observations
-from streamdiar.turns import is_anonymous
+from streamdiar.turns import check_name, is_anonymous
 
 LEAST_CLIP_SECONDS = 1.5
 NOT_CLIPS = frozenset([".txt", ".md", ".json", ".rttm", ".db", ".ini", ".jpg", ".jpeg", ".png"])
 OCCASION_SECONDS = 4.0  # a voice changes between occasions, so a clip of any length tells no more than this would
-NAME_ODDS = 3.5  # log odds that a name needs: a wrong one costs more than none
-SHARING_SECONDS = 8.0
-KEEP_ODDS = 1.0  # in favour of the name that a speaker has already
 
 
 @dataclass(frozen=True)
 class NamedVoices:
     names: tuple[str, ...]
     totals: Evidence
+    digest: str = ""  # of the names and clips that they were loaded from
 
-    def recognise(
-        self, model: SpeakerModel, fit: Fit, spoken: np.ndarray, held: list[str | None], settings: Settings
-    ) -> list[str | None]:
-        """A name or None for each speaker, given their (S,) seconds and the names `held` until now.
+    @classmethod
+    def pooled(cls, names: Sequence[str], evidence: Evidence, digest: str = "") -> Self:
+        """One voice for each name, from the rows of evidence that have it."""
+        distinct, owners = np.unique(names, return_inverse=True)
+        return cls(tuple(distinct.tolist()), evidence.grouped(owners), digest)
 
-        Each name goes to its likeliest speaker. A second one who has been heard for long may share it, which mends a
-        person whom the engine has split, unless the caller has said how many people there are.
-        """
-        speakers, count = fit.evidence.summed(fit.posteriors), len(spoken)
-        odds = model.likelihood.merge_gains(Evidence.joined(speakers, self.totals))[:count, count:] - NAME_ODDS
-        odds += KEEP_ODDS * np.array([[name == own for name in self.names] for own in held])
-        may_share = (spoken >= SHARING_SECONDS) & (settings.least_speakers == 1)
-        chosen = {speaker: odds[speaker].argmax() for speaker in np.flatnonzero(may_share).tolist()}
-        pairs = zip(*linear_sum_assignment(np.maximum(odds, 0), maximize=True), strict=True)
-        chosen |= {speaker: voice for speaker, voice in pairs if odds[speaker, voice] > 0}
-        return [self.names[chosen[s]] if s in chosen and odds[s, chosen[s]] > 0 else None for s in range(count)]
+
+def all_voices(*groups: NamedVoices | None) -> NamedVoices | None:
+    given = [group for group in groups if group]
+    if len(given) < 2:
+        return given[0] if given else None
+    names = [name for group in given for name in group.names]
+    return NamedVoices.pooled(names, Evidence.joined(*(group.totals for group in given)))
+
+
+@dataclass(frozen=True)
+class Clip:
+    """Some of one person's speech. Two clips are equal if hearing them would give the same."""
+
+    name: str
+    audio: Path | tuple[np.ndarray, int] = field(compare=False)
+    stamp: object
+
+    @classmethod
+    def of(cls, name: str, audio: Any) -> Self:
+        """From a path or from (samples, rate)."""
+        if isinstance(audio, str | os.PathLike):
+            path = Path(audio)
+            return cls(name, path, (path.absolute(), path.stat().st_mtime_ns if path.exists() else None))
+        if not isinstance(audio, tuple | list) or len(audio) != 2:
+            raise StreamdiarError(f"the voice of {name} must be a path or (samples, rate), not {type(audio).__name__}")
+        samples = np.asarray(audio[0], order="C")
+        return cls(name, (samples, audio[1]), (_digest(samples.tobytes()), samples.dtype, samples.shape, str(audio[1])))
+
+    def digest(self) -> str:
+        return _digest(self.audio.read_bytes() if isinstance(self.audio, Path) else self.audio[0].tobytes())
+
+
+@dataclass(frozen=True)
+class VoiceFolder(os.PathLike[str]):
+    """A folder as it was when it was scanned. As `voices`, it spares each new stream another scan."""
+
+    path: Path
+    clips: tuple[Clip, ...]
+
+    @classmethod
+    def scan(cls, folder: str | os.PathLike[str]) -> Self:
+        return cls(Path(folder), tuple(Clip.of(name, path) for name, path in find_clips(Path(folder))))
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.path)
 
 
 def find_clips(folder: Path) -> tuple[tuple[str, Path], ...]:
@@ -62,21 +97,34 @@ def find_clips(folder: Path) -> tuple[tuple[str, Path], ...]:
     return tuple(clips)
 
 
-def enroll(
-    clips: tuple[tuple[str, Path], ...], detector: Detector, model: SpeakerModel, settings: Settings
-) -> NamedVoices:
-    names, owners = np.unique([name for name, _ in clips], return_inverse=True)
-    heard = Evidence.joined(*(_hear(path, detector, model, settings) for _, path in clips))
-    return NamedVoices(tuple(names.tolist()), heard.grouped(owners))
+def named_clip(name: str, audio: Any) -> Clip:
+    """A clip whose name a program gave."""
+    if is_anonymous(check_name(name)):
+        raise StreamdiarError(f"a voice cannot be called {name}: that is the label of someone who has no name")
+    return Clip.of(name, audio)
 
 
-def _hear(path: Path, detector: Detector, model: SpeakerModel, settings: Settings) -> Evidence:
-    with open_file(path) as source:
-        intake = offline_intake(source.rate, settings)
-        chunks = list(read_chunks(intake.read(source.chunks), detector, model, settings))
+def enroll(clips: Sequence[Clip], detector: Detector, model: SpeakerModel, settings: Settings) -> NamedVoices:
+    evidence = Evidence.joined(*(_hear(clip, detector, model, settings) for clip in clips))
+    digest = _digest(repr(sorted((clip.name, clip.digest()) for clip in clips)).encode())
+    return NamedVoices.pooled([clip.name for clip in clips], evidence, digest)
+
+
+def _hear(clip: Clip, detector: Detector, model: SpeakerModel, settings: Settings) -> Evidence:
+    if isinstance(clip.audio, Path):
+        with open_file(clip.audio) as source:
+            blocks = offline_intake(source.rate, settings).read(source.chunks)
+            called, chunks = str(clip.audio), list(read_chunks(blocks, detector, model, settings))
+    else:
+        blocks = offline_intake(clip.audio[1], settings).read([clip.audio[0]])
+        called, chunks = f"the clip of {clip.name}", list(read_chunks(blocks, detector, model, settings))
     seconds = sum(chunk.outline.seconds.sum() for chunk in chunks)
     if seconds < LEAST_CLIP_SECONDS:
-        raise StreamdiarError(f"{path} has {seconds:.1f} s of clear speech, and a voice needs {LEAST_CLIP_SECONDS} s")
+        raise StreamdiarError(f"{called} has {seconds:.1f} s of clear speech, and a voice needs {LEAST_CLIP_SECONDS} s")
     observed = (Observations(chunk.segments(), model, settings).evidence(np.zeros(len(chunk))) for chunk in chunks)
     evidence = Evidence.joined(*observed)
     return evidence.summed(np.full((len(evidence.weight), 1), 1 / (1 + seconds / OCCASION_SECONDS)))
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]

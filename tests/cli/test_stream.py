@@ -186,7 +186,7 @@ def test_a_bad_file_leaves_no_rttm_and_does_not_stop_the_others():
         ("empty.mp3", "cannot read empty.mp3"),
         ("slow.wav", "slow.wav: the sample rate"),
         (".", "cannot read ."),
-        ("-", "takes raw PCM"),
+        ("-", "raw s16le samples"),
         ("- --rate 0", "sample rate"),
         ("- --channels 0", "--channels"),
         ("- --channels 9 --save-audio --out out", "--channels must be from 1 to 8"),

@@ -1,5 +1,8 @@
 """Named voices, enrolled from the demo's first lines and recognised in the rest."""
 
+import pickle
+import shutil
+
 import numpy as np
 import pytest
 import soundfile
@@ -8,6 +11,7 @@ from helpers import RATE, cut, final_pieces, labels, live_turns, main_label, str
 from streamdiar import Alias, Diarizer, StreamdiarError, Turn, diarize
 from streamdiar.inference.decisions import make_turns
 from streamdiar.online.names import SETTLED_FRAMES, Names
+from streamdiar.speakers.voices import VoiceFolder
 
 ENGINES = [live_turns, lambda samples, **settings: diarize(samples, RATE, **settings)]
 
@@ -44,6 +48,38 @@ def test_renaming_a_saved_clip_names_its_speaker_from_then_on(demo, enroll, tmp_
     assert labels(final_pieces(stream([line], voices=tmp_path))) == {"speaker1"}
     (tmp_path / "speaker2.wav").rename(tmp_path / "Ana.wav")
     assert main_label(live_turns(line, voices=tmp_path), 0, 10) == "Ana"
+
+
+@pytest.mark.parametrize("engine", ENGINES, ids=["live", "offline"])
+def test_voices_may_be_a_mapping_to_paths_and_samples(demo, enroll, tmp_path, engine):
+    enroll("clip.wav", 0)
+    voices = {"Ana": tmp_path / "clip.wav", "John": (cut(demo[0], 6.4, 12.2), RATE)}
+    turns = engine(cut(demo[0], 25, 37), voices=voices)
+    assert (main_label(turns, 1, 6), main_label(turns, 7, 12)) == ("John", "Ana")
+
+
+@pytest.mark.parametrize(
+    ("voices", "cause"),
+    [
+        ({"Ana": np.zeros(9)}, r"must be a path or \(samples, rate\), not ndarray"),
+        ({"Ana": (np.zeros(RATE), RATE)}, "the clip of Ana has 0.0 s of clear speech"),
+        ({"Ana": "nowhere.wav"}, "cannot read nowhere.wav"),
+        ({"speaker2": "clip.wav"}, "cannot be called speaker2"),
+        ({"Ana\nBo": "clip.wav"}, "a name must be one line"),
+        (["Ana.wav"], "a folder, or a mapping"),
+    ],
+)
+def test_a_wrong_mapping_of_voices_is_refused_with_its_cause(voices, cause):
+    with pytest.raises(StreamdiarError, match=cause):
+        Diarizer(voices=voices)
+
+
+def test_a_scanned_folder_is_not_read_again_for_each_stream(demo, enroll, tmp_path):
+    enroll("team/Ana.wav", 0)
+    folder = VoiceFolder.scan(tmp_path / "team")
+    Diarizer(voices=folder)
+    shutil.rmtree(folder)
+    assert main_label(live_turns(cut(demo[0], 31.5, 37), voices=pickle.loads(pickle.dumps(folder))), 0, 6) == "Ana"
 
 
 def test_a_given_count_of_people_is_not_lowered_by_a_shared_name(demo, enroll, tmp_path):
