@@ -2,6 +2,7 @@
 
 import io
 import os
+import warnings
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -11,17 +12,30 @@ MOST_TEXT_MEGABYTES = 64  # a million RTTM lines, or some 40 hours of Whisper's 
 LATEST_SECONDS = 1e10  # admits Unix times; far beyond it, floats lose the milliseconds
 
 
-def read_text(path: Path) -> str:
-    """With no byte-order mark, and every line end as a line feed."""
+def read_text(path: Path, encoding: str | None = None) -> str:
+    """With no byte-order mark, and every line end as a line feed. With no `encoding`, a guess gives a warning."""
     with path.open("rb") as file:
         data = file.read(MOST_TEXT_MEGABYTES * 10**6 + 1)
     if len(data) > MOST_TEXT_MEGABYTES * 10**6:
         raise StreamdiarError(f"{path} is over {MOST_TEXT_MEGABYTES} MB, the limit for a text file")
+    encoding = encoding or _detect_encoding(path, data)
     try:
-        return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise StreamdiarError(f"{path} is not UTF-8 text (line {line})") from error
+        return io.TextIOWrapper(io.BytesIO(data), encoding).read().removeprefix("\ufeff")
+    except LookupError as error:
+        raise StreamdiarError(f"{encoding!r} is not the name of an encoding, such as utf-8 or cp1252") from error
+    except UnicodeError as error:
+        raise StreamdiarError(f"{path} is not {encoding} text: {error}") from error
+
+
+def _detect_encoding(path: Path, data: bytes) -> str:
+    import chardet
+
+    era = chardet.EncodingEra.MODERN_WEB
+    encoding = chardet.detect(data, encoding_era=era, max_bytes=len(data) + 1, prefer_superset=False)["encoding"]
+    encoding = encoding or "utf-8"
+    if not encoding.lower().startswith(("ascii", "utf")):  # these prove themselves; a code page fits any bytes
+        warnings.warn(f"{path} is read as {encoding}, which is a guess: --encoding names another", stacklevel=1)
+    return encoding
 
 
 def write_atomically(path: Path, content: bytes) -> None:

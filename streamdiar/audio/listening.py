@@ -14,10 +14,10 @@ BITS_PER_SECOND = 32_000  # constant, which is what lets a browser seek exactly 
 FAST_ENCODING = {"compression_level": "7"}
 
 
-def listening_copy(path: Path) -> bytes:
+def listening_copy(path: Path, track: int | None = None) -> bytes:
     """Mono MP3 of what the engine heard, on the engine's clock."""
     file = io.BytesIO()
-    with reopen_file(path) as source, av.open(file, "w", "mp3") as container:
+    with reopen_file(path, track) as source, av.open(file, "w", "mp3") as container:
         stream = container.add_stream("libmp3lame", SAMPLE_RATE, FAST_ENCODING, layout="mono")
         assert isinstance(stream, av.AudioStream)
         stream.cctx.bit_rate = BITS_PER_SECOND

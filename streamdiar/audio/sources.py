@@ -35,10 +35,11 @@ class Source:
     backlog: Callable[[], float] = float  # seconds of audio that are waiting to be read
     stop: Callable[[], None] | None = None  # ends `chunks` after the backlog
     channels: int = 1
+    start: float = 0.0  # the seconds of silence that `chunks` begins with, since the sound starts after the picture
 
 
 @contextmanager
-def open_file(path: Path, warn: Callable[[str], None] = warnings.warn) -> Generator[Source]:
+def open_file(path: Path, warn: Callable[[str], None] = warnings.warn, track: int | None = None) -> Generator[Source]:
     """Any recording that FFmpeg's libraries decode."""
     import av
 
@@ -52,15 +53,20 @@ def open_file(path: Path, warn: Callable[[str], None] = warnings.warn) -> Genera
         raise StreamdiarError(f"cannot read {path}: {cause}") from error
 
     with container:
-        stream = container.streams.best("audio")
+        if track is not None and not 1 <= track <= len(container.streams.audio):
+            raise StreamdiarError(f"{path} has no sound track {track}")
+        stream = container.streams.audio[track - 1] if track else container.streams.best("audio")
         if not isinstance(stream, av.AudioStream) or not stream.cctx or not stream.cctx.rate:
             raise StreamdiarError(f"cannot read {path}: it has no sound that can be decoded")
         rate, channels = stream.cctx.rate, stream.cctx.layout.nb_channels
         if channels > MOST_CHANNELS:
             raise StreamdiarError(f"cannot read {path}: it has {channels} channels, and the limit is {MOST_CHANNELS}")
         seconds = container.duration and container.duration / av.time_base
+        start = _seconds(stream.start_time, stream.time_base) - (container.start_time or 0) / av.time_base
+        start = max(0, start) if container.streams.video else 0
         try:
-            yield Source(rate, _gathered(_decode(path, container, stream, warn), rate), seconds, channels=channels)
+            chunks = _gathered(_decode(path, container, stream, warn), rate)
+            yield Source(rate, chunks, seconds, channels=channels, start=start)
         except av.FFmpegError as error:
             raise StreamdiarError(f"cannot read all of {path}: {error.strerror}") from error
 
@@ -123,11 +129,11 @@ def _seconds(ticks: int | None, time_base: SupportsFloat | None) -> float:
 
 
 @contextmanager
-def reopen_file(path: Path) -> Generator[Source]:
+def reopen_file(path: Path, track: int | None = None) -> Generator[Source]:
     """A recording that has been read once, and warned about then."""
     if path.exists() and not path.is_file():
         raise StreamdiarError(f"{path} would have to be read twice, and a pipe cannot be: save it as a file")
-    with open_file(path, warn=lambda _: None) as source:
+    with open_file(path, lambda _: None, track) as source:
         yield source
 
 

@@ -9,8 +9,7 @@ from streamdiar.audio.folders import find_recordings, name_recordings
 from streamdiar.batch.jobs import Job, Outcome
 from streamdiar.batch.many import run_jobs, size_of
 from streamdiar.cli.engine_options import settings_from
-from streamdiar.cli.main import FAILED
-from streamdiar.cli.messages import printable, say
+from streamdiar.cli.messages import FAILED, printable, say
 from streamdiar.cli.outputs import Destination
 from streamdiar.cli.progress import progress_bar
 from streamdiar.errors import StreamdiarError

@@ -1,6 +1,8 @@
-"""One-line messages on standard error."""
+"""One-line messages on standard error, and exit statuses."""
 
 import sys
+
+FAILED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 
 
 def printable(text: str) -> str:

@@ -7,7 +7,7 @@ from streamdiar.cli.engine_options import add_settings_options
 from streamdiar.server import limits
 
 
-def add_serve_options(serve: argparse.ArgumentParser) -> None:
+def add_options(serve: argparse.ArgumentParser) -> None:
     serve.usage = "streamdiar serve [options]"
     serve.epilog = "Clients may choose their own latency, speakers, max-speakers and method."
     add = serve.add_argument

@@ -20,8 +20,7 @@ from streamdiar.audio.microphone import open_microphone
 from streamdiar.audio.sources import Source, open_file, paced, read_pcm
 from streamdiar.cli.engine_options import settings_from
 from streamdiar.cli.interrupts import Interruptible
-from streamdiar.cli.main import FAILED, INTERRUPTED
-from streamdiar.cli.messages import say
+from streamdiar.cli.messages import FAILED, INTERRUPTED, say
 from streamdiar.cli.outputs import FLAC_CHANNELS, Destination, StreamOutput, audio_output
 from streamdiar.errors import StreamdiarError
 from streamdiar.online.channels import Engine, SeparateChannels

@@ -79,11 +79,12 @@ def diarize_file(
     separate_channels: bool = False,
     progress: Progress | None = None,
     warn: Callable[[str], None] = warnings.warn,
+    track: int | None = None,
 ) -> Diarization:
-    with open_file(path, warn) as source:
+    with open_file(path, warn, track) as source:
         try:
             if separate_channels:
-                result = _by_channel(source, lambda: reopen_file(path), settings, progress)
+                result = _by_channel(source, lambda: reopen_file(path, track), settings, progress)
             else:
                 result = diarize_source(source, settings, progress)
         except StreamdiarError as error:

@@ -22,7 +22,7 @@ SHORTEST_TOKEN, LONGEST_TOKEN = 16, 1000
 
 def read_token(file: Path | None) -> str | None:
     """From the file, or else the environment."""
-    token = read_text(file) if file else os.environ.get(TOKEN_VARIABLE)
+    token = read_text(file, "utf-8") if file else os.environ.get(TOKEN_VARIABLE)
     if token is not None and not re.fullmatch(rf"[!-~]{{{SHORTEST_TOKEN},{LONGEST_TOKEN}}}", token := token.strip()):
         raise StreamdiarError(f"the token must be {SHORTEST_TOKEN} to {LONGEST_TOKEN} ASCII characters, with no spaces")
     return token

@@ -189,7 +189,6 @@ def test_words_stay_text_in_subtitles(label):
         ("a.json", '{"chunks": [{"text": "hi"}]}', "chunk 1"),
         ("a.srt", SRT.replace("00:00:03,000", "00:00:0x,000"), "a.srt, line 7"),
         ("a.srt", SRT.replace("00:00:04", "00:00:02"), "line 7: the cue ends before"),
-        ("a.srt", SRT.replace("Good", "Olé").encode("cp1252"), "not UTF-8 text (line 3)"),
         ("a.txt", SRT, "must be named .srt or .vtt"),
     ],
     ids=lambda value: str(value)[:20],

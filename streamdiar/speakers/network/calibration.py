@@ -31,7 +31,7 @@ class Calibration(GaussianModel):
 
 def read_calibration(path: Path, defaults: Calibration | None = None) -> Calibration:
     """A JSON object of Calibration's fields. Those that it leaves out are taken from `defaults`."""
-    text = read_text(path)
+    text = read_text(path, "utf-8")
     try:
         values = json.loads(text)
     except (ValueError, RecursionError) as error:
