@@ -3,8 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from streamdiar.diarization import Diarization
 from streamdiar.errors import StreamdiarError
-from streamdiar.results.diarization import Diarization
 from streamdiar.settings import Settings
 from streamdiar.turns import Alias, Attribution, Event, Turn, Update, join_turns
 

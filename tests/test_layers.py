@@ -14,7 +14,7 @@ LAYERS = [
     {"models", "enrolment"},
     {"bic"},
     {"online"},
-    {"offline", "viewer", "results", "transcripts", "batch"},
+    {"offline", "viewer", "results", "transcripts", "diarization", "batch"},
     {"server", "integrations"},
     {"cli"},
     {"__init__", "__main__"},

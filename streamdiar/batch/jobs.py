@@ -5,9 +5,9 @@ from copy import replace
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from streamdiar.diarization import Diarization
 from streamdiar.errors import StreamdiarError
 from streamdiar.offline.recording import diarize_file
-from streamdiar.results.diarization import Diarization
 from streamdiar.settings import Settings
 
 

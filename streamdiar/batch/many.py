@@ -12,9 +12,9 @@ from streamdiar.audio.folders import find_recordings, name_recordings
 from streamdiar.batch.cluster import on_cluster
 from streamdiar.batch.jobs import Job, Outcome, run_job
 from streamdiar.batch.workers import in_processes
+from streamdiar.diarization import Diarization
 from streamdiar.errors import StreamdiarError
 from streamdiar.offline.recording import Progress, prepare
-from streamdiar.results.diarization import Diarization
 from streamdiar.settings import Settings
 
 MOST_JOBS = 256

@@ -12,8 +12,8 @@ from streamdiar.cli.engine_options import settings_from
 from streamdiar.cli.messages import FAILED, printable, say
 from streamdiar.cli.outputs import Destination
 from streamdiar.cli.progress import progress_bar
+from streamdiar.diarization import Diarization
 from streamdiar.errors import StreamdiarError
-from streamdiar.results.diarization import Diarization
 from streamdiar.results.display import clock, counted
 
 

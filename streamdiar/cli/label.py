@@ -6,9 +6,9 @@ from streamdiar.cli.engine_options import settings_from
 from streamdiar.cli.messages import say
 from streamdiar.cli.outputs import Destination
 from streamdiar.cli.progress import progress_bar
+from streamdiar.diarization import Diarization
 from streamdiar.errors import StreamdiarError
 from streamdiar.results.catalogue import TRANSCRIPT_SUFFIXES
-from streamdiar.results.diarization import Diarization
 from streamdiar.results.rttm import read_rttm
 from streamdiar.settings import Settings
 from streamdiar.transcripts.transcript import Transcript

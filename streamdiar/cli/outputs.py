@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from streamdiar.cli.messages import printable, say
+from streamdiar.diarization import Diarization
 from streamdiar.errors import StreamdiarError
 from streamdiar.files import make_writable_folder, refuse_inputs, write_atomically
 from streamdiar.results.catalogue import SUFFIXES, check_installed
-from streamdiar.results.diarization import Diarization
 from streamdiar.results.records import JsonLinesWriter
 from streamdiar.results.rttm import RttmWriter
 from streamdiar.transcripts.transcript import holds_words

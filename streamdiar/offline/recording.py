@@ -16,11 +16,11 @@ from streamdiar.audio.intake import MOST_CHANNELS, Intake
 from streamdiar.audio.sources import Source, open_file, reopen_file
 from streamdiar.blas import one_blas_thread
 from streamdiar.clock import FRAME_RATE
+from streamdiar.diarization import Diarization
 from streamdiar.enrolment import load_voices
 from streamdiar.errors import StreamdiarError
 from streamdiar.frontend.chunks import offline_intake
 from streamdiar.models import load_detector, load_models
-from streamdiar.results.diarization import Diarization
 from streamdiar.settings import Settings
 from streamdiar.turns import join_turns, merge_channels
 

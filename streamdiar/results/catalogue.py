@@ -1,15 +1,13 @@
-"""The formats that can be written. Each one's module is imported on first use."""
+"""The formats that can be written."""
 
 import os
 from collections.abc import Iterable, Mapping
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from streamdiar.errors import StreamdiarError
-
-if TYPE_CHECKING:
-    from streamdiar.results.diarization import Diarization
+from streamdiar.results import records, rttm, subtitles
+from streamdiar.results.result import Result
 
 SUFFIXES = {
     name: ".txt" if name == "audacity" else f".{name}"
@@ -18,9 +16,7 @@ SUFFIXES = {
 TRANSCRIPT_SUFFIXES = {name: f".{name}" for name in ("json", "vtt", "srt", "txt", "html")}
 
 
-def render(result: Diarization, form: str) -> bytes:
-    from streamdiar.results import records, rttm, subtitles
-
+def render(result: Result, form: str) -> bytes:
     match form:
         case "rttm":
             text = "".join(rttm.rttm_line(result.name, turn) for turn in result)

@@ -8,8 +8,8 @@ import matplotlib
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MultipleLocator
 
-from streamdiar.results.diarization import Diarization
 from streamdiar.results.display import clock, colour, counted, one_line, shortened, tick_spacing
+from streamdiar.results.result import Result
 
 INK, FAINT, LANE = "#1c2330", "#667085", "#f1f3f6"
 WIDTH_INCHES, LANE_INCHES, MOST_INCHES = 12, 0.4, 60
@@ -22,7 +22,7 @@ STYLE: Any = {
 }
 
 
-def plot(result: Diarization, form: str) -> bytes:
+def plot(result: Result, form: str) -> bytes:
     file = io.BytesIO()
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         if form == "svg":
@@ -31,7 +31,7 @@ def plot(result: Diarization, form: str) -> bytes:
     return file.getvalue()
 
 
-def _figure(result: Diarization) -> Figure:
+def _figure(result: Result) -> Figure:
     talk_time, duration = result.talk_time, max(result.duration, 1)
     total, lanes = sum(talk_time.values()) or 1, range(len(talk_time))
     height = min(0.9 + LANE_INCHES * max(1, len(lanes)), MOST_INCHES)

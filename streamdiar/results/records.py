@@ -7,8 +7,8 @@ from copy import replace
 from dataclasses import asdict
 from typing import Any, BinaryIO
 
-from streamdiar.results.diarization import Diarization
 from streamdiar.results.display import one_line
+from streamdiar.results.result import Result
 from streamdiar.turns import Turn, Update
 
 
@@ -17,18 +17,28 @@ def json_bytes(data: Any, indent: int | None = None) -> bytes:
     return (json.dumps(data, ensure_ascii=False, indent=indent) + "\n").encode(errors="backslashreplace")
 
 
-def as_json(result: Diarization) -> bytes:
-    record = {
+def as_record(result: Result) -> dict[str, Any]:
+    """A JSON result."""
+    return {
         "recording": result.name,
-        "duration": round(result.duration, 3),
+        "duration": rounded(result.duration),
+        **({"model": result.model} if result.model else {}),
         "speakers": result.speakers,
-        "talk_time": {speaker: round(seconds, 3) for speaker, seconds in result.talk_time.items()},
+        "talk_time": {speaker: rounded(seconds) for speaker, seconds in result.talk_time.items()},
         "turns": [_record(turn) for turn in result],
     }
-    return json_bytes(record, indent=2)
 
 
-def as_json_lines(result: Diarization) -> bytes:
+def as_json(result: Result) -> bytes:
+    return json_bytes(as_record(result), indent=2)
+
+
+def rounded(number: float) -> float:
+    """To the millisecond, and a float even if it is whole."""
+    return round(float(number), 3)
+
+
+def as_json_lines(result: Result) -> bytes:
     return _update_line(result.name, Update(result.turns, (), result.duration))
 
 
@@ -49,23 +59,23 @@ class JsonLinesWriter:
         """Nothing is held back."""
 
 
-def as_csv(result: Diarization) -> str:
+def as_csv(result: Result) -> str:
     table = io.StringIO()
     writer = csv.writer(table)
     writer.writerow(["recording", "start", "end", "duration", "speaker", "confidence"])
     for turn in result:
-        times = (f"{seconds:.3f}" for seconds in (turn.start, turn.end, turn.duration))
+        times = (f"{seconds:.3f}" for seconds in (turn.start, turn.end, rounded(turn.end) - rounded(turn.start)))
         writer.writerow([_cell(result.name), *times, _cell(turn.speaker), f"{turn.confidence:.3f}"])
     text = table.getvalue()
     return text if text.isascii() else "\ufeff" + text  # Excel misreads accents without the mark
 
 
-def as_audacity_labels(result: Diarization) -> str:
+def as_audacity_labels(result: Result) -> str:
     return "".join(f"{turn.start:.3f}\t{turn.end:.3f}\t{one_line(turn.speaker)}\n" for turn in result)
 
 
 def _record(turn: Turn) -> dict[str, Any]:
-    start, end, confidence = (round(number, 3) for number in (turn.start, turn.end, turn.confidence))
+    start, end, confidence = map(rounded, (turn.start, turn.end, turn.confidence))
     return {"start": start, "end": end, "speaker": turn.speaker, "confidence": confidence}
 
 
@@ -75,9 +85,9 @@ def _update_line(recording: str, update: Update) -> bytes:
             "recording": recording,
             "final": [_record(turn) for turn in update.final],
             "pending": [_record(turn) for turn in update.pending],
-            "final_until": round(update.final_until, 3),
+            "final_until": rounded(update.final_until),
             "aliases": [asdict(alias) for alias in update.aliases],
-            "changes": [round(time, 3) for time in update.changes],
+            "changes": [rounded(time) for time in update.changes],
             "fallback": update.fallback,
         }
     )

@@ -8,15 +8,15 @@ from html import escape
 from importlib.resources import files
 from string import Template
 
-from streamdiar.results.diarization import Diarization
 from streamdiar.results.display import clock, colour, counted
+from streamdiar.results.result import Result
 from streamdiar.results.subtitles import Cue
 from streamdiar.turns import Stretch, Turn, stretches
 
 MOST_AUDIO_HOURS = 8  # 150 MB of page; browsers refuse a few times that
 
 
-def report(result: Diarization, paragraphs: Sequence[Sequence[Cue]] = ()) -> str:
+def report(result: Result, paragraphs: Sequence[Sequence[Cue]] = ()) -> str:
     page, style, script = (files(__package__).joinpath(f"report.{x}").read_text("utf-8") for x in ("html", "css", "js"))
     colours = {speaker: colour(number) for number, speaker in enumerate(result.speakers)}
     overlaps, sound, no_sound = result.overlaps, "", "This report has no audio."
@@ -49,7 +49,7 @@ def report(result: Diarization, paragraphs: Sequence[Sequence[Cue]] = ()) -> str
     )
 
 
-def _timeline(result: Diarization, overlaps: list[Stretch], colours: dict[str, str]) -> str:
+def _timeline(result: Result, overlaps: list[Stretch], colours: dict[str, str]) -> str:
     def bar(span: Turn | Stretch) -> str:
         left, width = (100 * seconds / (result.duration or 1) for seconds in (span.start, span.end - span.start))
         return f'<i style="left:{left:.4f}%;width:{width:.4f}%" title="{clock(span.start)} to {clock(span.end)}"></i>'
@@ -70,7 +70,7 @@ def _timeline(result: Diarization, overlaps: list[Stretch], colours: dict[str, s
     )
 
 
-def _talk_time(result: Diarization, overlaps: list[Stretch], colours: dict[str, str]) -> str:
+def _talk_time(result: Result, overlaps: list[Stretch], colours: dict[str, str]) -> str:
     talk_time, turns = result.talk_time, Counter(turn.speaker for turn in result)
     if not talk_time:
         return ""
@@ -96,7 +96,7 @@ def _transcript(paragraphs: Sequence[Sequence[Cue]], colours: dict[str, str]) ->
     return f'<section id="transcript"><h2>Transcript</h2>{"".join(blocks)}</section>' if blocks else ""
 
 
-def _turns(result: Diarization, colours: dict[str, str], *, is_open: bool) -> str:
+def _turns(result: Result, colours: dict[str, str], *, is_open: bool) -> str:
     rows = "".join(
         f'<tr><th scope="row">{_who(turn.speaker, colours)}</th><td>{_jump(turn.start)}</td>'
         f"<td>{clock(turn.end)}</td><td>{_length(turn.duration)}</td></tr>"

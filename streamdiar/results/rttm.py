@@ -20,9 +20,10 @@ OTHER_RTTM_TYPES = frozenset(
 
 def rttm_line(recording: str, turn: Turn) -> str:
     start, end = round(turn.start, 3), round(turn.end, 3)  # so that turns that touch still do
+    hundredths = (round(turn.confidence * 1000) + 5) // 10  # the same by way of JSON, and in JavaScript
     return (
         f"SPEAKER {one_word(recording)} 1 {start:.3f} {end - start:.3f} <NA> <NA> "
-        f"{one_word(turn.speaker)} {turn.confidence:.2f} <NA>\n"
+        f"{one_word(turn.speaker)} {hundredths / 100:.2f} <NA>\n"
     )
 
 
@@ -49,10 +50,10 @@ class RttmWriter:
             self._file.flush()
 
 
-def read_rttm(path: Path) -> dict[str, list[Turn]]:
+def read_rttm(path: Path, encoding: str | None = None) -> dict[str, list[Turn]]:
     """The turns of each recording in a file. A file with no turns stands for one silent recording of its name."""
     recordings: dict[str, list[Turn]] = {}
-    for place, fields in _rows(path):
+    for place, fields in _rows(path, encoding):
         if fields[0].upper() in OTHER_RTTM_TYPES:
             continue
         if fields[0].upper() != "SPEAKER":
@@ -66,10 +67,10 @@ def read_rttm(path: Path) -> dict[str, list[Turn]]:
     return recordings or {one_word(path.stem): []}
 
 
-def read_uem(path: Path) -> dict[str, list[tuple[float, float]]]:
+def read_uem(path: Path, encoding: str | None = None) -> dict[str, list[tuple[float, float]]]:
     """The spans to score in each recording."""
     spans: dict[str, list[tuple[float, float]]] = {}
-    for place, fields in _rows(path):
+    for place, fields in _rows(path, encoding):
         if len(fields) != 4:
             raise StreamdiarError(f"{place}: a UEM line has 4 fields, and this has {len(fields)}")
         start, end = _seconds(fields[2], place), _seconds(fields[3], place)
@@ -79,8 +80,8 @@ def read_uem(path: Path) -> dict[str, list[tuple[float, float]]]:
     return spans
 
 
-def _rows(path: Path) -> Iterator[tuple[str, list[str]]]:
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+def _rows(path: Path, encoding: str | None) -> Iterator[tuple[str, list[str]]]:
+    for number, line in enumerate(read_text(path, encoding).split("\n"), 1):
         fields = normalize("NFC", line).lstrip("\ufeff").split()  # cat keeps each file's byte-order mark
         if fields and not fields[0].startswith((";", "#")):
             yield f"{path}, line {number}", fields

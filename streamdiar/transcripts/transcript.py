@@ -15,9 +15,9 @@ from streamdiar.errors import StreamdiarError
 from streamdiar.files import LATEST_SECONDS, read_text, refuse_inputs, write_atomically
 from streamdiar.results import subtitles
 from streamdiar.results.catalogue import TRANSCRIPT_SUFFIXES, format_of
-from streamdiar.results.diarization import Diarization
 from streamdiar.results.display import clock, one_line
 from streamdiar.results.records import json_bytes
+from streamdiar.results.result import Result
 from streamdiar.results.subtitles import Cue, Layout
 from streamdiar.transcripts.attribution import (
     SENTENCE_ENDS,
@@ -44,7 +44,7 @@ class Transcript:
     format: str = "json"
     path: Path | None = None
     layouts: tuple[Layout | None, ...] = field(default=(), repr=False)  # of a subtitle file's cues
-    diarization: Diarization | None = field(default=None, repr=False)
+    diarization: Result | None = field(default=None, repr=False)
 
     @classmethod
     def of(cls, given: str | os.PathLike[str] | Mapping[str, Any] | Iterable[Any]) -> Self:
@@ -75,7 +75,7 @@ class Transcript:
     def end(self) -> float:
         return max((end for _, end in spans_of(self.segments)), default=0)
 
-    def labelled(self, diarization: Diarization) -> Transcript:
+    def labelled(self, diarization: Result) -> Transcript:
         """A copy in which every segment and word has a "speaker"."""
         index = SpeakerIndex(diarization)
         segments = label_segments(self.segments, index)
@@ -120,7 +120,7 @@ class Transcript:
             case "html":
                 from streamdiar.results.report import report
 
-                result = self.diarization or Diarization((), 0)
+                result = self.diarization or Result((), 0)
                 text = report(replace(result, duration=max(result.duration, self.end)), self.paragraphs())
             case _:
                 raise StreamdiarError(f"the format must be one of {', '.join(TRANSCRIPT_SUFFIXES)}, not {format!r}")

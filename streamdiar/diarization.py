@@ -1,55 +1,20 @@
-"""A finished diarization."""
+"""`Diarization`: a result, with the conveniences that reach the packages below."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from streamdiar.errors import StreamdiarError
 from streamdiar.files import refuse_inputs, write_atomically
 from streamdiar.results import catalogue
-from streamdiar.turns import Stretch, Turn, Update, stretches
-
-if TYPE_CHECKING:
-    from streamdiar.transcripts.transcript import Transcript
+from streamdiar.results.result import Result
+from streamdiar.transcripts.transcript import Transcript
 
 
-@dataclass(frozen=True)
-class Diarization:
-    """The turns of one recording, in order of their start. Iterate over it to get them."""
-
-    turns: tuple[Turn, ...]
-    duration: float
-    name: str = field(default="recording", compare=False)
-    audio: Path | None = field(default=None, compare=False)
-    """The recording's file, from which reports and clips take their sound."""
-
-    def __iter__(self) -> Iterator[Turn]:
-        return iter(self.turns)
-
-    def __len__(self) -> int:
-        return len(self.turns)
-
-    @property
-    def speakers(self) -> list[str]:
-        """In order of their first turn."""
-        return list(dict.fromkeys(turn.speaker for turn in self.turns))
-
-    @property
-    def talk_time(self) -> dict[str, float]:
-        """The seconds for which each speaker talks."""
-        seconds = dict.fromkeys(self.speakers, 0.0)
-        for stretch in stretches(self.turns):
-            for speaker in stretch.speakers:
-                seconds[speaker] += stretch.end - stretch.start
-        return seconds
-
-    @property
-    def overlaps(self) -> list[Stretch]:
-        """The times at which two people or more speak."""
-        return [stretch for stretch in stretches(self.turns) if len(stretch.speakers) > 1]
+class Diarization(Result):
+    """Who speaks when in one recording. It is immutable, and iterates over its turns in order of their start."""
 
     def render(self, format: str) -> bytes:
         """The content of a file: rttm, json, jsonl, csv, vtt, srt, audacity, html, png or svg."""
@@ -62,23 +27,13 @@ class Diarization:
 
     def label(self, transcript: str | os.PathLike[str] | Mapping[str, Any] | Iterable[Any]) -> Transcript:
         """A copy of a transcript with speakers on it. Give a file, or what a recogniser returned."""
-        from streamdiar.transcripts.transcript import Transcript
-
         return Transcript.of(transcript).labelled(self)
 
     def clips(self) -> dict[str, bytes | None]:
         """A WAV file of each speaker alone, or None for one who says too little."""
-        from streamdiar.audio.sources import reopen_file
-        from streamdiar.speakers.clips import ClipCollector
+        from streamdiar.results.excerpts import clips  # and with it numpy, which `import streamdiar` spares
 
-        if self.audio is None:
-            raise StreamdiarError("clips are cut from the recording's file, and this result has none")
-        with reopen_file(self.audio) as source:
-            collector = ClipCollector(source.rate)
-            collector.add(Update(self.turns, (), self.duration))
-            for chunk in source.chunks:
-                collector.hear(chunk)
-        return collector.finish()
+        return clips(self)
 
     def save_voices(self, folder: str | os.PathLike[str]) -> dict[str, Path]:
         """Write the speakers' clips, replacing none, and give the paths of those that are new."""
