@@ -8,12 +8,13 @@ const PATH = "/v1/stream";
 const SAMPLE_BYTES = { s16le: 2, s32le: 4, f32le: 4, mulaw: 1, alaw: 1 };
 const KEPT_SECONDS = 120; // with this much audio since the last checkpoint, `send` waits
 const FRAME_BYTES = 1 << 16;
+const MESSAGE_BYTES = 8 << 20;
 const KEEP_ALIVE_MS = 5000;
 const SILENT_KEEP_ALIVES = 4; // unanswered, before the connection counts as lost
 const FIRST_RETRY_MS = 100;
 const LONGEST_RETRY_MS = 2000;
 
-/** `code` is one of the protocol's, or "unreachable" or "closed". */
+/** `code` is one of the protocol's, or "refused", "unreachable" or "closed". */
 export class StreamError extends Error {
   constructor(code, message) {
     super(message);
@@ -29,6 +30,8 @@ export class Stream {
   #kept = []; // frames of audio since the checkpoint
   #keptFrom = 0;
   #keptUntil = 0;
+  #calls = []; // those since the checkpoint, each with its number and its place in the audio
+  #callCount = 0;
   #sequence = -1; // of the last update given out
   #waiting = []; // calls of `send` that wait for room
   #ended = false;
@@ -39,6 +42,8 @@ export class Stream {
 
   /** "connecting", "connected", "reconnecting" or "closed". */
   state = "connecting";
+  /** The server's speaker model, once it has answered. */
+  model = null;
   /** Resolves to the summary, or rejects with a StreamError. */
   done;
 
@@ -62,8 +67,7 @@ export class Stream {
   async send(audio) {
     if (this.#ended) throw new StreamError("closed", "this stream has finished");
     if (this.state === "closed") return this.done;
-    const isView = ArrayBuffer.isView(audio);
-    const bytes = isView ? new Uint8Array(audio.buffer, audio.byteOffset, audio.byteLength) : new Uint8Array(audio);
+    const bytes = asBytes(audio);
     for (let start = 0; start < bytes.length; start += FRAME_BYTES) {
       const frame = bytes.slice(start, start + FRAME_BYTES); // a copy, for the caller may reuse its buffer
       this.#kept.push(frame);
@@ -74,6 +78,39 @@ export class Stream {
       if (this.state === "closed") return this.done;
       await new Promise((resolve) => this.#waiting.push(resolve));
     }
+  }
+
+  // These four take effect after the audio sent so far. Each resolves to the update that answers it, which `onUpdate`
+  // gets too. If one is refused, it rejects and the stream goes on.
+
+  /** Give a label a name. */
+  rename(label, name) {
+    return this.#call({ type: "rename", label, name });
+  }
+
+  /** Add a voice to this stream. `audio` is mono, in the stream's rate and encoding unless the options say otherwise. */
+  enroll(name, audio, { sample_rate, channels, encoding } = {}) {
+    return this.#call({ type: "enroll", name, audio: asBytes(audio).toBase64(), sample_rate, channels, encoding });
+  }
+
+  /** Move the clock over audio that never came. */
+  skip(seconds) {
+    return this.#call({ type: "skip", seconds });
+  }
+
+  /** Make all that was sent final. */
+  flush() {
+    return this.#call({ type: "flush" });
+  }
+
+  async #call(message) {
+    if (this.#ended || this.state === "closed") throw new StreamError("closed", "this stream has finished");
+    const text = JSON.stringify(message);
+    if (text.length > MESSAGE_BYTES) throw new StreamError("refused", "a message may hold 8 MiB: send a shorter clip");
+    const call = { text, number: ++this.#callCount, offset: this.#keptUntil, ...Promise.withResolvers() };
+    this.#calls.push(call);
+    this.#transmit(text);
+    return call.promise;
   }
 
   /** Say that the audio has ended. Resolves to the summary, after the last update. */
@@ -95,8 +132,7 @@ export class Stream {
   #connect() {
     const url = new URL(this.#url);
     if (this.#checkpoint) url.searchParams.set("resume", "true");
-    const protocols = this.#token ? ["streamdiar", `token.${base64url(this.#token)}`] : [];
-    const socket = (this.#socket = new WebSocket(url, protocols));
+    const socket = (this.#socket = new WebSocket(url, subprotocols(this.#token)));
     let unanswered = 0;
     this.#timer = setInterval(() => {
       if (++unanswered > SILENT_KEEP_ALIVES) this.#lose();
@@ -104,7 +140,14 @@ export class Stream {
     }, KEEP_ALIVE_MS);
     socket.onopen = () => {
       if (this.#checkpoint) socket.send(this.#checkpoint);
-      for (const frame of this.#kept) socket.send(frame);
+      const calls = [...this.#calls];
+      let offset = this.#keptFrom;
+      for (const frame of this.#kept) {
+        while (calls[0]?.offset <= offset) socket.send(calls.shift().text);
+        socket.send(frame);
+        offset += frame.length;
+      }
+      for (const { text } of calls) socket.send(text);
       if (this.#ended) socket.send('{"type":"end"}');
     };
     socket.onmessage = ({ data }) => {
@@ -117,14 +160,19 @@ export class Stream {
 
   #take(text) {
     const message = JSON.parse(text);
+    const call = message.call && this.#calls.find(({ number }) => number === message.call);
+    if (message.type === "refused") call?.reject(new StreamError("refused", message.message));
+    else call?.resolve(message);
     if (message.type === "error") this.#lose(message);
     else if (message.type === "summary") this.#stop(this.#resolve, message);
     else if (message.type === "keep_alive") this.#lostAt = null;
     else if (message.type === "ready") {
       this.#wasConnected = true;
+      this.model = message.model;
       this.#become("connected");
     } else if (message.type === "checkpoint") {
       this.#checkpoint = text;
+      this.#calls = this.#calls.filter(({ number }) => number > (message.calls ?? 0));
       this.#forgetBefore(message.offset);
     } else if (message.type === "update" && message.sequence > this.#sequence) {
       [this.#sequence, this.#lostAt] = [message.sequence, null];
@@ -182,6 +230,7 @@ export class Stream {
   #stop(settle, outcome) {
     this.#hangUp();
     settle(outcome);
+    for (const call of this.#calls.splice(0)) call.reject(outcome); // nothing, to those that were answered
     this.#become("closed");
     for (const wake of this.#waiting.splice(0)) wake();
   }
@@ -191,6 +240,16 @@ export class Stream {
     this.state = state;
     this.#onState(state);
   }
+}
+
+/** What a WebSocket offers in place of an Authorization header. */
+export function subprotocols(token) {
+  return token ? ["streamdiar", `token.${base64url(token)}`] : [];
+}
+
+function asBytes(audio) {
+  const isView = ArrayBuffer.isView(audio);
+  return isView ? new Uint8Array(audio.buffer, audio.byteOffset, audio.byteLength) : new Uint8Array(audio);
 }
 
 function base64url(text) {
