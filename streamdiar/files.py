@@ -1,10 +1,15 @@
-"""Reading text files, and writing finished ones."""
+"""Reading text files, and naming and writing finished ones."""
 
 import io
+import ntpath
 import os
+import re
+import shutil
 import warnings
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
+from urllib.parse import unquote
 
 from streamdiar.errors import StreamdiarError
 
@@ -46,6 +51,8 @@ def write_atomically(path: Path, content: bytes) -> None:
     partial = _scratch_file(path.parent)
     try:
         with partial.open("xb") as file:
+            with suppress(OSError):  # there may be no old file, or no permissions on this disk
+                shutil.copymode(path, partial)  # what was private stays so
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
@@ -73,6 +80,21 @@ def refuse_inputs(outputs: Iterable[Path], inputs: Iterable[Path | None]) -> Non
     for path in outputs:
         if os.path.exists(path) and _identity(path) in protected:
             raise StreamdiarError(f"{path} is an input, and will not be overwritten: write somewhere else")
+
+
+def safe_name(name: str) -> str:
+    """A stem that every system allows, with percent escapes: `a%3Ab` for a:b, and `%4EUL` for NUL."""
+
+    def escape(match: re.Match[str]) -> str:
+        return f"%{ord(match[0]):02X}"
+
+    stem = re.sub(r'^\.|[\\/:*?"<>|\0-\x1f]|%(?=[0-9A-Fa-f]{2})', escape, name)
+    return re.sub("^.", escape, stem) if ntpath.isreserved(f"{stem}.wav") else stem
+
+
+def name_of(stem: str) -> str:
+    """The name that `safe_name` made this stem from. Any other stem is itself a name."""
+    return unquote(stem) if safe_name(unquote(stem)) == stem else stem
 
 
 def _scratch_file(folder: Path) -> Path:

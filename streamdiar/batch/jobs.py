@@ -5,6 +5,7 @@ from copy import replace
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from streamdiar.batch.ledger import fingerprint
 from streamdiar.diarization import Diarization
 from streamdiar.errors import StreamdiarError
 from streamdiar.offline.recording import diarize_file
@@ -30,6 +31,7 @@ class Outcome:
     files: Mapping[str, bytes] = field(default_factory=dict)
     clips: Mapping[str, bytes | None] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
+    fingerprint: str | None = None  # of the recording before it was read: it may be growing
 
 
 def run_job(job: Job, advance: Callable[[float], None] = lambda _: None) -> Outcome:
@@ -40,10 +42,11 @@ def run_job(job: Job, advance: Callable[[float], None] = lambda _: None) -> Outc
         advance(min(heard / total, 1) if total else 0)
 
     try:
+        recording = fingerprint(job.path)
         result = diarize_file(job.path, job.settings, job.separate_channels, progress, warnings.append)
         result = replace(result, name=job.name)
         files = {form: result.render(form) for form in job.formats}
-        return Outcome(result, "", files, result.clips() if job.wants_clips else {}, tuple(warnings))
+        return Outcome(result, "", files, result.clips() if job.wants_clips else {}, tuple(warnings), recording)
     except StreamdiarError as error:
         return Outcome(error=str(error))
     except Exception as error:  # whatever one file brings about must not cost the others their results

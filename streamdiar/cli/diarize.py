@@ -1,6 +1,5 @@
 """streamdiar diarize"""
 
-import os
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
@@ -49,11 +48,10 @@ def _plan(arguments: Namespace, destination: Destination) -> list[Job]:
     paths = find_recordings(arguments.audio, filter(None, (getattr(arguments, "voices", None), arguments.save_voices)))
     names = name_recordings(paths)
     destination.prepare(names, paths)
-    destination.spare_transcripts(names)
     jobs = [
         Job(path, name, settings, arguments.separate_channels, tuple(destination.suffixes), bool(destination.voices))
         for path, name in zip(paths, names, strict=True)
-        if not (arguments.skip_existing and all(map(os.path.isfile, destination.paths(name).values())))
+        if not (arguments.skip_existing and destination.has_finished(name, path))
     ]
     if len(jobs) < len(paths):
         say(f"kept the finished results of {counted(len(paths) - len(jobs), 'recording')}")
@@ -65,9 +63,11 @@ def _deliver(job: Job, outcome: Outcome, destination: Destination) -> Diarizatio
         say(f"warning: {warning}")
     if outcome.result is None:
         raise StreamdiarError(outcome.error)
-    destination.save_voices(job.name, outcome.clips)  # first, since the files are what marks a recording as finished
+    destination.save_voices(job.name, outcome.clips)
+    destination.note(job.name, None)
     for form, content in outcome.files.items():
         destination.write(job.name, form, content)
+    destination.note(job.name, outcome.fingerprint)
     return outcome.result
 
 

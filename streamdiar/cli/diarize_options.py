@@ -4,13 +4,14 @@ import argparse
 from pathlib import Path
 
 from streamdiar.cli.engine_options import add_settings_options
-from streamdiar.cli.options import add_recording_options, add_result_options
+from streamdiar.cli.options import Wildcards, add_recording_options, add_result_options
 
 
 def add_options(diarize: argparse.ArgumentParser) -> None:
     diarize.usage = "streamdiar diarize [options] AUDIO ..."
     diarize.epilog = "With no --out, a terminal gets a summary, and piped or redirected output is RTTM."
-    diarize.add_argument("audio", nargs="+", type=Path, metavar="AUDIO", help="audio or video, or a folder to search")
+    meaning = "audio or video, or a folder to search"
+    diarize.add_argument("audio", nargs="+", type=Path, action=Wildcards, metavar="AUDIO", help=meaning)
     add_recording_options(diarize)
     add_result_options(diarize)
     batches = diarize.add_argument_group("batches")

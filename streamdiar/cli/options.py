@@ -1,10 +1,26 @@
 """Options that several commands share."""
 
 import argparse
+import glob
+import os
 from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 from streamdiar.results.catalogue import SUFFIXES
+
+
+class Wildcards(argparse.Action):
+    """For a list of files. Windows's shells leave `*` and `?` to the program."""
+
+    def __call__(self, parser: argparse.ArgumentParser, namespace: argparse.Namespace, given: Any, *_: Any) -> None:
+        setattr(namespace, self.dest, [type(item)(path) for item in given for path in _matches(os.fspath(item))])
+
+
+def _matches(pattern: str) -> list[str]:
+    if os.path.lexists(pattern):
+        return [pattern]
+    return sorted(glob.glob(pattern.replace("[", "[[]"))) or [pattern]  # brackets are common in recordings' names
 
 
 def add_track_option(parser: argparse.ArgumentParser) -> None:

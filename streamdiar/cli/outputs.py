@@ -1,22 +1,22 @@
 """Where results go."""
 
-import os
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, BinaryIO, Self, cast
 
+from streamdiar.batch.ledger import Ledger
+from streamdiar.cli.backups import GrowingFile, write_file
 from streamdiar.cli.messages import printable, say
 from streamdiar.diarization import Diarization
 from streamdiar.errors import StreamdiarError
-from streamdiar.files import make_writable_folder, refuse_inputs, write_atomically
+from streamdiar.files import make_writable_folder, refuse_inputs
 from streamdiar.results.catalogue import SUFFIXES, check_installed
 from streamdiar.results.records import JsonLinesWriter
 from streamdiar.results.rttm import RttmWriter
-from streamdiar.transcripts.transcript import holds_words
 from streamdiar.turns import Turn, Update, apply_alias, join_turns
 
 if TYPE_CHECKING:
@@ -59,12 +59,6 @@ class Destination:
                     raise StreamdiarError(f"{option} names a folder, and {folder} is a file")
                 make_writable_folder(folder)
 
-    def spare_transcripts(self, names: Sequence[str]) -> None:
-        """Recognisers and players name their files after the recording too, and turns must not replace words."""
-        for path in (path for name in names for path in self.paths(name).values()):
-            if os.path.isfile(path) and holds_words(path):
-                raise StreamdiarError(f"{path} is a transcript, and will not be overwritten: write somewhere else")
-
     def paths(self, name: str) -> dict[str, Path]:
         return {form: self.folder / (name + suffix) for form, suffix in self.suffixes.items() if self.folder}
 
@@ -73,9 +67,17 @@ class Destination:
         suffixes = *SUFFIXES.values(), ".flac"
         return any((self.folder / (name + suffix)).exists() for suffix in suffixes if self.folder)
 
+    def has_finished(self, name: str, recording: Path) -> bool:
+        return self.folder is not None and Ledger(self.folder, name).has_finished(self.suffixes.values(), recording)
+
+    def note(self, name: str, recording: str | None) -> None:
+        """That these results are being written or, given a fingerprint, that they are that recording's, and whole."""
+        if self.folder:
+            Ledger(self.folder, name).note(self.suffixes.values(), recording)
+
     def write(self, name: str, form: str, content: bytes) -> None:
         if self.folder:
-            write_atomically(self.paths(name)[form], content)
+            write_file(self.paths(name)[form], content)
         elif sys.stdout.isatty():
             print(*map(printable, content.decode().expandtabs().splitlines()), sep="\n")
         else:
@@ -99,11 +101,12 @@ class StreamOutput:
         from streamdiar.speakers.clips import ClipCollector
 
         self._destination, self._name, self._rate = destination, name, rate
+        destination.note(name, None)
         self._at_end = [form for form in destination.suffixes if form not in LIVE_WRITERS]
         self._writers: list[RttmWriter | JsonLinesWriter] = []
         for form in destination.suffixes.keys() & LIVE_WRITERS.keys():
             path = destination.paths(name).get(form)
-            file = stack.enter_context(path.open("wb")) if path else sys.stdout.buffer
+            file = cast(BinaryIO, stack.enter_context(closing(GrowingFile(path)))) if path else sys.stdout.buffer
             self._writers.append(stack.enter_context(closing(LIVE_WRITERS[form](file, name))))
         self._clips = ClipCollector(rate) if destination.voices else None
         self._turns: list[Turn] = []

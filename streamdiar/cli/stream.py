@@ -18,6 +18,7 @@ from streamdiar.audio.folders import free_name, name_key, name_recordings
 from streamdiar.audio.intake import MOST_CHANNELS
 from streamdiar.audio.microphone import open_microphone
 from streamdiar.audio.sources import Source, open_file, paced, read_pcm
+from streamdiar.batch.ledger import fingerprint
 from streamdiar.cli.engine_options import settings_from
 from streamdiar.cli.interrupts import Interruptible
 from streamdiar.cli.messages import FAILED, INTERRUPTED, say
@@ -71,7 +72,6 @@ def run(arguments: Namespace) -> int:
     start_engine = _engine_starter(settings, arguments)
     names = _name_inputs(inputs, destination)
     destination.prepare(names, [item.path for item in inputs if item.path])
-    destination.spare_transcripts(names)
 
     status = 0
     for item, name in zip(inputs, names, strict=True):
@@ -165,6 +165,8 @@ def _stream(item: Input, name: str, start: EngineStarter, destination: Destinati
             finish()  # what came before the fault is still good
             raise
         finish()
+    if (recording := kept_audio or item.path) and not (item.path and chunks.interrupted):
+        destination.note(name, fingerprint(recording))
     return chunks.interrupted
 
 

@@ -4,14 +4,15 @@ import argparse
 from pathlib import Path
 
 from streamdiar.cli.engine_options import add_settings_options
-from streamdiar.cli.options import add_recording_options, add_result_options
+from streamdiar.cli.options import Wildcards, add_recording_options, add_result_options
 
 
 def add_options(stream: argparse.ArgumentParser) -> None:
     stream.usage = "streamdiar stream [options] [SOURCE ...]"
     stream.epilog = "On a terminal it draws a timeline. With no --out, piped or redirected output is RTTM."
     add = stream.add_argument
-    add("sources", nargs="*", metavar="SOURCE", help="a file, mic (the default), mic:ID, or - for raw PCM on stdin")
+    meaning = "a file, mic (the default), mic:ID, or - for raw PCM on stdin"
+    add("sources", nargs="*", action=Wildcards, metavar="SOURCE", help=meaning)
     add("--demo", action="store_true", help="use the bundled synthetic conversation of three voices")
     add("--realtime", action="store_true", help="read files no faster than they were spoken")
     add_recording_options(stream)

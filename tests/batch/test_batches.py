@@ -35,7 +35,7 @@ def folder(demo, tmp_path, monkeypatch):
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+    return {path.name: path.read_bytes() for path in Path(folder).glob("[!.]*")}
 
 
 def test_a_bad_file_stops_no_other_and_sets_the_status():
@@ -60,9 +60,9 @@ def test_a_rerun_replaces_results_unless_told_to_keep_the_finished_ones():
         Path("out", name).write_text("edited")
     Path("out/b.csv").unlink()
     assert "kept the finished results of 2" in run(*DIARIZE, *options, "--skip-existing").err
-    assert contents("out") == first | {"a.rttm": b"edited"}
+    assert contents("out") == first | {"a.rttm": b"edited", "b.rttm.~1~": b"edited"}
     run(*DIARIZE, *options)
-    assert contents("out") == first
+    assert contents("out") == first | {"a.rttm.~1~": b"edited", "b.rttm.~1~": b"edited"}
 
 
 def test_saved_voices_are_not_taken_for_recordings():

@@ -7,7 +7,7 @@ from unittest import mock
 
 import pytest
 from command_line import run, run_process
-from helpers import DEMO_RTTM, RATE, ROOT
+from helpers import RATE, ROOT
 from media import encode
 
 from streamdiar import Diarization, Turn
@@ -53,23 +53,6 @@ def test_messages_stay_out_of_the_results_when_standard_error_is_closed(capsys):
 )
 def test_an_unwritable_folder_is_refused_before_any_audio_is_read(command):
     run(*command, "/proc", stdin=b"RIFF").failed_with("cannot write in /proc")
-
-
-@pytest.mark.parametrize("command", ["stream", "diarize"])
-@pytest.mark.parametrize(("form", "suffix"), [("json", "json"), ("srt", "srt"), ("vtt", "vtt"), ("audacity", "txt")])
-def test_a_result_replaces_a_result_but_never_a_transcript(talk, tmp_path, command, form, suffix):
-    arguments = command, talk, "--method", "bic", "--format", form, "--out", tmp_path
-    assert [run(*arguments).status for _ in range(2)] == [0, 0]
-    shutil.copy(WHISPER, tmp_path / "words.json")
-    words = run("label", tmp_path / "words.json", "--rttm", DEMO_RTTM, "--format", suffix).out.encode()
-    (tmp_path / f"talk.{suffix}").write_bytes(words)
-    run(*arguments).failed_with(f"talk.{suffix} is a transcript")
-    assert (tmp_path / f"talk.{suffix}").read_bytes() == words
-
-
-def test_subtitles_in_an_old_code_page_are_not_replaced(talk, tmp_path):
-    (tmp_path / "talk.srt").write_bytes("1\n00:00:01,000 --> 00:00:02,000\nOlé\n".encode("cp1252"))
-    run("diarize", talk, "--format", "srt", "--out", tmp_path).failed_with("talk.srt is a transcript")
 
 
 def test_voices_that_were_saved_but_not_renamed_give_a_warning(talk, tmp_path):
