@@ -69,6 +69,8 @@ def run(arguments: Namespace) -> int:
     inputs = inputs or [_parse_input("mic", arguments)]
     if arguments.save_audio and (not arguments.out or all(item.path for item in inputs)):
         raise StreamdiarError("--save-audio needs --out, and a microphone or standard input to save")
+    if arguments.track is not None and not any(item.path for item in inputs):
+        raise StreamdiarError("--track is for files")
     start_engine = _engine_starter(settings, arguments)
     names = _name_inputs(inputs, destination)
     destination.prepare(names, [item.path for item in inputs if item.path])
@@ -190,7 +192,7 @@ def _parse_input(text: str, arguments: Namespace) -> Input:
     if text == "mic" or text.startswith("mic:"):
         return Input("mic", partial(open_microphone, text.partition(":")[2]))
     if text != "-":
-        return _file_input(Path(text))
+        return _file_input(Path(text), arguments.track)
     if not sys.stdin or sys.stdin.isatty():
         raise StreamdiarError("- reads raw PCM from standard input, but nothing is piped into it")
     most_channels = FLAC_CHANNELS if arguments.save_audio else MOST_CHANNELS
@@ -200,5 +202,5 @@ def _parse_input(text: str, arguments: Namespace) -> Input:
     return Input("stdin", lambda: nullcontext(source))
 
 
-def _file_input(path: Path) -> Input:
-    return Input(path.stem, partial(open_file, path), path)
+def _file_input(path: Path, track: int | None = None) -> Input:
+    return Input(path.stem, partial(open_file, path, track=track), path)
