@@ -9,6 +9,7 @@ from streamdiar.frontend.energy import EnergyActivity
 from streamdiar.frontend.pipeline import Detector
 from streamdiar.frontend.segmenter import SEGMENTATION, Segmenter
 from streamdiar.settings import Settings
+from streamdiar.speakers.automatic import automatic_model
 from streamdiar.speakers.catalogue import load_speaker_model
 from streamdiar.speakers.model import SpeakerModel
 
@@ -26,10 +27,22 @@ def load_detector(settings: Settings) -> Detector:
     if settings.activity == "energy":
         return EnergyActivity()
     return _neural_activity(
-        None if settings.activity_model is None else os.fspath(settings.activity_model), settings.threads
+        None if settings.activity_model is None else os.fspath(settings.activity_model), settings.threads or 1
     )
 
 
 def load_models(settings: Settings) -> tuple[Detector, SpeakerModel]:
-    model = _speaker_model(os.fspath(settings.model), settings.threads)
+    model = _speaker_model(os.fspath(resolve_model(settings).model), settings.threads or 1)
     return load_detector(settings), model
+
+
+def resolve_model(settings: Settings) -> Settings:
+    """Settings that name the model which `auto` stands for. Give other processes these, so that all use the same."""
+    if settings.method != "vbhmm" or settings.model != "auto":
+        return settings
+    return Settings.for_mode("offline", settings, {"model": automatic_model()})
+
+
+def model_name(settings: Settings) -> str | None:
+    """What results call the speaker model, if the method has one."""
+    return Path(resolve_model(settings).model).name if settings.method == "vbhmm" else None

@@ -55,7 +55,11 @@ class Settings:
     )
     method: str = _choice("vbhmm", "vbhmm bic distance pitch", "how speakers are told apart")
     model: str | os.PathLike[str] = _setting(
-        "builtin", "speaker model: builtin, campplus, ivector, or the path of a model file", str, methods=VBHMM
+        "auto",
+        "speaker model: campplus, builtin, ivector or a file; auto is campplus, or builtin if that cannot be had",
+        str,
+        methods=VBHMM,
+        harmless="builtin",  # with any method: it costs nothing, and a checkpoint or a script may name it
     )
     activity: str = _choice(None, "neural energy", "voice activity detector", usual="neural with vbhmm, else energy")
     activity_model: str | os.PathLike[str] | None = _setting(None, "a local copy of segmentation-3.0 to use", str)
@@ -185,7 +189,8 @@ class Settings:
             raise StreamdiarError("activity_model is for the neural detector, but activity is energy")
         for setting in fields(self):
             methods = setting.metadata.get("methods", (self.method,))
-            if self.method not in methods and getattr(self, setting.name) != setting.default:
+            harmless = setting.default, setting.metadata.get("harmless", setting.default)
+            if self.method not in methods and getattr(self, setting.name) not in harmless:
                 raise StreamdiarError(f"{setting.name} is for the {' or '.join(methods)} method, not {self.method}")
 
 

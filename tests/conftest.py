@@ -5,6 +5,7 @@ import os
 # Before numpy loads: the engine's matrices are too small to share out, and one thread sums in one order.
 os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", VECLIB_MAXIMUM_THREADS="1")
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # some tests load onnxruntime before streamdiar does
+os.environ["STREAMDIAR_MODEL"] = "builtin"  # what `auto` means: no test depends on the hub, or on what is cached
 
 import shutil
 import signal

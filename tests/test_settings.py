@@ -10,6 +10,7 @@ import pytest
 from helpers import RATE, cut, live_turns, talk_time
 
 from streamdiar import Diarizer, Settings, StreamdiarError, diarize
+from streamdiar.models import resolve_model
 from streamdiar.settings import LIVE_METHODS
 
 NUMBERS = [setting for setting in fields(Settings) if "range" in setting.metadata]
@@ -22,7 +23,7 @@ def named(setting):
 
 def test_the_defaults_are_those_documented():
     settings = Settings()
-    assert (settings.latency, settings.model, settings.activity, settings.context) == (2, "builtin", "neural", "refine")
+    assert (settings.latency, settings.model, settings.activity, settings.context) == (2, "auto", "neural", "refine")
     assert settings.speakers is settings.max_speakers is None
 
 
@@ -34,7 +35,7 @@ def test_bic_defaults_to_the_energy_detector_and_half_a_second():
 @pytest.mark.parametrize("override", [{"method": "bic"}, {"model": "ivector"}, {"latency": 0.2}])
 def test_an_override_gives_what_naming_it_at_first_would(override):
     for given in ({"max_speakers": 3}, {"segment": 0.12, "activity": "neural"}):
-        assert Diarizer(settings=Settings(**given), **override).settings == Settings(**given, **override)
+        assert Diarizer(settings=Settings(**given), **override).settings == resolve_model(Settings(**given, **override))
 
 
 @pytest.mark.parametrize("replace", [copy.replace, dataclasses.replace])

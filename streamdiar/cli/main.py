@@ -19,6 +19,7 @@ COMMANDS = {
     "label": "put speakers on a transcript",
     "serve": "label speakers for websocket clients, and host a page for browsers",
     "score": "measure the diarization error rate of RTTM files against references",
+    "models": "list the models that are here, or download them ahead of time",
     "devices": "list microphones",
 }
 """`<command>.py` has its `run`. `<command>_options.py` has its `add_options`, and imports nothing slow."""

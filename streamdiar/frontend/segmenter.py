@@ -23,7 +23,7 @@ SEGMENTATION = HubFile(
     "onnx/model.onnx",
     "733a93b6473d019a773298e08cefa686894b1854",
     "057ee564753071c0b09b5b611648b50ac188d50846bff5f01e9f7bbf1591ea25",
-    ways_out="pass a copy of that file with --activity-model, or use --activity energy, which needs no download",
+    advice="Try again, pass a copy of that file with --activity-model, or use --activity energy, which needs none",
 )
 
 ROW_SAMPLES = 3 * FILTER_STRIDE

@@ -2,33 +2,57 @@
 
 import hashlib
 import io
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
-from streamdiar.errors import StreamdiarError
 from streamdiar.files import write_atomically
 from streamdiar.networks.hub import HubFile, checksum
 
 type Parts = dict[str, np.ndarray]
 
+CACHE_FAULTS = OSError, ValueError  # the second: a file is where the folder should be, or a write failed
+
 
 def cached_parts(kind: str, source: HubFile | Path, derive: Callable[[Path], Parts]) -> Parts:
     """What `derive` makes of a model file, with its `checksum`. A damaged or read-only cache only costs time."""
     digest = source.sha256 if isinstance(source, HubFile) else checksum(source)
-    name, recipe = f"{kind}-{digest[:16]}.npz", _recipe()
+    name, recipe = _name(kind, digest), _recipe()
     # The archive's own checksums find damage, but zipfile and numpy report it in many ways.
     with suppress(Exception), np.load(_folder() / name) as saved:
         if saved["recipe"] == recipe:
             return dict(saved)
     parts = derive(source.fetch() if isinstance(source, HubFile) else source)
     parts |= {"checksum": np.array(digest), "recipe": np.array(recipe)}
-    with suppress(OSError, ValueError, StreamdiarError):  # ValueError: a file is where the folder should be
-        np.savez(archive := io.BytesIO(), **parts)  # type: ignore[arg-type]
-        write_atomically(_folder() / name, archive.getvalue())
+    np.savez(archive := io.BytesIO(), **parts)  # type: ignore[arg-type]
+    keep(name, archive.getvalue())
     return parts
+
+
+def has_parts(kind: str, source: HubFile) -> bool:
+    with suppress(*CACHE_FAULTS):
+        return (_folder() / _name(kind, source.sha256)).is_file()
+    return False
+
+
+def keep(name: str, content: bytes) -> None:
+    with suppress(*CACHE_FAULTS):
+        write_atomically(_folder() / name, content)
+
+
+def recall(name: str, seconds: float) -> bytes | None:
+    """What was kept under that name, if it was at most that long ago."""
+    with suppress(*CACHE_FAULTS):
+        if abs(time.time() - (_folder() / name).stat().st_mtime) <= seconds:
+            return (_folder() / name).read_bytes()
+    return None
+
+
+def _name(kind: str, digest: str) -> str:
+    return f"{kind}-{digest[:16]}.npz"
 
 
 def _folder() -> Path:

@@ -12,14 +12,13 @@ import struct
 import zlib
 from dataclasses import fields
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from streamdiar.errors import StreamdiarError
 from streamdiar.frontend.activity import ActivityState, NeuralActivity
-from streamdiar.models import load_detector, load_models
+from streamdiar.models import load_detector, load_models, model_name
 from streamdiar.online import soundness
 from streamdiar.online.diarizer import Diarizer
 from streamdiar.online.plain import Mismatch, Omitted, Reader, flatten, layout, require
@@ -81,7 +80,7 @@ def restore(data: bytes, settings: Settings | None = None) -> Diarizer:
 def model_identity(settings: Settings) -> dict[str, str]:
     if settings.method == "bic":
         return {"name": "bic", "fingerprint": ""}
-    return {"name": Path(settings.model).name, "fingerprint": load_models(settings)[1].fingerprint}
+    return {"name": str(model_name(settings)), "fingerprint": load_models(settings)[1].fingerprint}
 
 
 def _layout(diarizer: Diarizer) -> int:

@@ -13,7 +13,7 @@ from streamdiar.clock import FRAME_RATE, FRAME_SAMPLES, SAMPLE_RATE
 from streamdiar.enrolment import load_voices
 from streamdiar.errors import StreamdiarError
 from streamdiar.frontend.features import Framer
-from streamdiar.models import load_detector, load_models
+from streamdiar.models import load_detector, load_models, resolve_model
 from streamdiar.online.engines import STAND_IN_DETECTOR, BicEngine, FullEngine, Step
 from streamdiar.settings import Settings
 from streamdiar.turns import Alias, Attribution, Turn, Update
@@ -46,7 +46,7 @@ class Diarizer:
     """
 
     def __init__(self, sample_rate: int = SAMPLE_RATE, settings: Settings | None = None, **overrides: Any) -> None:
-        self.settings = settings = Settings.for_mode("live", settings, overrides)
+        self.settings = settings = resolve_model(Settings.for_mode("live", settings, overrides))
         intake = Intake(sample_rate, settings.timing.step * FRAME_SAMPLES)
         self._detector, self._voices = load_detector(settings), load_voices(settings)
         self._model = None if settings.method == "bic" else load_models(settings)[1]

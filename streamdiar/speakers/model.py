@@ -11,6 +11,8 @@ from streamdiar.inference.evidence import Evidence, Likelihood
 class SpeakerModel(Encoder, Protocol):
     fingerprint: str
     """Of its weights: evidence from one model means nothing to another."""
+    tuning: str
+    """A digest of what the user changed in its calibration, or nothing."""
     evidence_size: int
     opening_cost: float
     """Log odds against one more speaker."""

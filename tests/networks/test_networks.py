@@ -78,8 +78,17 @@ def test_a_json_file_beside_a_model_overrides_its_calibration(tmp_path):
     (tmp_path / "own.json").write_text(json.dumps({"opening_cost": 12.5, "variance_floor": 1e-4}))
     assert load_speaker_model(str(tmp_path / "own.onnx"), 1).opening_cost == 12.5
     (tmp_path / "own.json").write_text('{"opening_cost": "high"}')
-    with pytest.raises(StreamdiarError, match='opening_cost cannot be "high"'):
+    with pytest.raises(StreamdiarError, match="Expected `float`, got `str`.*opening_cost"):
         load_speaker_model(str(tmp_path / "own.onnx"), 1)
+
+
+def test_a_copy_of_a_named_model_is_that_model_until_its_calibration_is_changed(tmp_path):
+    copy, builtin = tmp_path / "own.onnx", load_speaker_model("builtin", 1)
+    copy.write_bytes((WEIGHTS / "builtin.onnx").read_bytes())
+    same = load_speaker_model(str(copy), 1)
+    assert (same.likelihood, same.fingerprint, same.tuning) == (builtin.likelihood, builtin.fingerprint, "")
+    (tmp_path / "own.json").write_text('{"opening_cost": 12.5}')
+    assert load_speaker_model(str(copy), 1).tuning
 
 
 def test_a_network_of_another_kind_is_refused_by_name():

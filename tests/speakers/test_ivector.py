@@ -84,7 +84,7 @@ def test_a_model_file_carries_its_own_calibration(demo, tmp_path):
         ({"matrix": None}, "no array 'matrix'"),
         ({"means": np.zeros((128, 39))}, "means cannot have the shape"),
         ({"basis": np.zeros(100)}, "basis cannot have the shape"),
-        ({"opening_cost": np.nan}, "opening_cost must be finite"),
+        ({"opening_cost": np.nan}, "Expected `float` >= .*opening_cost"),
         ({"variances": np.zeros((128, 40))}, "variances must be positive"),
         ({"shares": np.array([None])}, "Object arrays"),
     ],

@@ -8,6 +8,7 @@ import numpy as np
 
 from streamdiar.errors import StreamdiarError
 from streamdiar.networks.hub import checksum
+from streamdiar.speakers.calibration_schema import checked
 from streamdiar.speakers.ivector.mixture import Mixture
 from streamdiar.speakers.ivector.model import IvectorCalibration, IvectorLikelihood, IvectorModel
 from streamdiar.speakers.ivector.plda import Plda
@@ -17,7 +18,7 @@ from streamdiar.speakers.ivector.variability import Variability
 CALIBRATION = [field.name for field in fields(IvectorCalibration)]
 # One letter for each axis: C components, F features, rank R, and D dimensions of PLDA.
 AXES = {"shares": "C", "means": "CF", "variances": "CF", "matrix": "CFR", "mean": "R", "basis": "RD", "between": "D"}
-SIGNED = ("means", "matrix", "mean", "basis", "opening_cost")
+SIGNED = ("means", "matrix", "mean", "basis")
 
 
 def write_ivector_model(path: Path, mixture: Mixture, voices: IvectorLikelihood) -> None:
@@ -31,12 +32,13 @@ def read_ivector_model(path: Path) -> IvectorModel:
     try:
         with path.open("rb") as archive, np.lib.npyio.NpzFile(archive) as file:
             arrays = _checked(file)
+            calibration = checked(IvectorCalibration, {name: file[name].item() for name in CALIBRATION if name in file})
     except Exception as error:  # the errors of zipfile, zlib and numpy share no base class
         raise StreamdiarError(f"{path} is not an i-vector model: {error}") from error
     voices = IvectorLikelihood(
         Variability(arrays["matrix"]),
         Plda(arrays["mean"], arrays["basis"], arrays["between"]),
-        IvectorCalibration(**{name: float(arrays[name]) for name in CALIBRATION}),
+        calibration,
     )
     mixture = Mixture(arrays["shares"], arrays["means"], arrays["variances"])
     return IvectorModel(mixture, voices, fingerprint)
@@ -44,7 +46,7 @@ def read_ivector_model(path: Path) -> IvectorModel:
 
 def _checked(file: np.lib.npyio.NpzFile) -> dict[str, np.ndarray]:
     arrays, sizes = {}, {"F": PLP_SIZE}
-    for name, axes in (AXES | dict.fromkeys(CALIBRATION, "")).items():
+    for name, axes in AXES.items():
         if name not in file:
             raise ValueError(f"it has no array {name!r}")
         array = arrays[name] = file[name].astype(np.float32)

@@ -92,6 +92,7 @@ class IvectorLikelihood:
 
 class IvectorModel:
     stride, channels, context_frames = 1, PLP_SIZE, 2 * PLP_HISTORY_FRAMES
+    tuning = ""  # its calibration is in its file, under the fingerprint
 
     def __init__(self, mixture: Mixture, voices: IvectorLikelihood, fingerprint: str) -> None:
         self.mixture, self.likelihood, self.fingerprint = mixture, voices, fingerprint

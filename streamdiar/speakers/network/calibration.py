@@ -1,18 +1,16 @@
 """The few values that tell the engine how to feed a speaker network and how far to trust it."""
 
-import json
-import math
-from copy import replace
-from dataclasses import dataclass, fields
+import hashlib
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from streamdiar.errors import StreamdiarError
 from streamdiar.files import read_text
 from streamdiar.inference.gaussian import GaussianModel
-
-MOST_CONTEXT_SECONDS = 10
-MAY_BE_ZERO = ("context_seconds", "variance_floor", "drift_variance", "noise_variance")
+from streamdiar.speakers.calibration_schema import checked
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,29 +26,16 @@ class Calibration(GaussianModel):
     variance_floor: float
     """The least variance that its pooling layer gives."""
 
+    def changes_from(self, usual: Calibration) -> str:
+        """A digest of the values that differ, or nothing if none does."""
+        changes = sorted(asdict(self).items() - asdict(usual).items())
+        return hashlib.sha256(repr(changes).encode()).hexdigest()[:8] if changes else ""
+
 
 def read_calibration(path: Path, defaults: Calibration | None = None) -> Calibration:
     """A JSON object of Calibration's fields. Those that it leaves out are taken from `defaults`."""
-    text = read_text(path, "utf-8")
     try:
-        values = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise StreamdiarError(f"{path} is not JSON: {error}") from error
-    if not isinstance(values, dict):
-        raise StreamdiarError(f"{path} must hold a JSON object")
-    names = [field.name for field in fields(Calibration)]
-    for name, value in values.items():
-        if name not in names:
-            raise StreamdiarError(f"{path}: {name!r} is not one of {', '.join(names)}")
-        if not _is_valid(name, value):
-            raise StreamdiarError(f"{path}: {name} cannot be {json.dumps(value)}")
-    return replace(defaults, **values) if defaults else Calibration(**values)
-
-
-def _is_valid(name: str, value: Any) -> bool:
-    if name == "subtract_mean":
-        return isinstance(value, bool)
-    if name == "opening_cost":
-        return type(value) in (int, float) and abs(value) < math.inf
-    limit = MOST_CONTEXT_SECONDS if name == "context_seconds" else math.inf
-    return type(value) in (int, float) and (0 < value < limit or (value == 0 and name in MAY_BE_ZERO))
+        values = msgspec.json.decode(read_text(path, "utf-8"), type=dict[str, Any])
+        return checked(Calibration, (asdict(defaults) if defaults else {}) | values)
+    except (msgspec.MsgspecError, RecursionError) as error:
+        raise StreamdiarError(f"{path} is not a calibration: {error}") from error

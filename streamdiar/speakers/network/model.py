@@ -15,23 +15,21 @@ from streamdiar.networks.sessions import start_session
 from streamdiar.speakers.network.calibration import Calibration
 
 PROBE_FRAMES = 400
-PROBE_TOLERANCE = 0.03  # leaves room for networks that pool the unbiased standard deviation
+PARTS_KIND = "speakers"
 KALDI_POWER_FLOOR = float(np.finfo(np.float32).eps)
 
 
 class SpeakerNetwork:
     """Any ONNX graph of the form: filterbanks, a trunk, mean and standard deviation over time, a linear head."""
 
-    def __init__(self, source: HubFile | Path, calibration: Calibration, threads: int) -> None:
-        self.likelihood, self.opening_cost = calibration, calibration.opening_cost
-        try:
-            self._assemble(cached_parts("speakers", source, _derive), threads)
-        except StreamdiarError:
-            raise
-        except Exception as error:  # onnxruntime's errors share no base class
-            cause = str(error).strip().partition("\n")[0]
-            name = source.name if isinstance(source, HubFile) else source
-            raise StreamdiarError(f"{name} is not a speaker network that streamdiar can use: {cause}") from error
+    def __init__(self, source: HubFile | Path, calibration: Calibration, threads: int, tuning: str = "") -> None:
+        self.likelihood, self.opening_cost, self.tuning = calibration, calibration.opening_cost, tuning
+        parts = network_parts(source)
+        self.fingerprint = str(parts["checksum"])[:16]
+        self._trunk, self._head, self._bias = start_session(parts["trunk"], threads), parts["head"], parts["bias"]
+        self._input = self._trunk.get_inputs()[0].name
+        self.stride, self.channels, self.evidence_size = int(parts["stride"]), len(self._head) // 2, len(self._bias)
+        self.context_frames = round(calibration.context_seconds * FRAME_RATE / self.stride) * self.stride
 
     def frame_outputs(self, features: np.ndarray) -> np.ndarray:
         if self.likelihood.subtract_mean:
@@ -54,17 +52,17 @@ class SpeakerNetwork:
         np.sqrt(np.maximum(square - mean**2, self.likelihood.variance_floor), out=square)
         return moments @ self._head + self._bias
 
-    def _assemble(self, parts: Parts, threads: int) -> None:
-        self.fingerprint = str(parts["checksum"])[:16]
-        self._trunk, self._head, self._bias = start_session(parts["trunk"], threads), parts["head"], parts["bias"]
-        self._input = self._trunk.get_inputs()[0].name
-        outputs, expected = _time_first(parts["probe_frames"]), parts["probe_embedding"]
-        self.stride, self.channels = int(parts["stride"]), outputs.shape[1]
-        self.evidence_size = len(expected)
-        self.context_frames = round(self.likelihood.context_seconds * FRAME_RATE / self.stride) * self.stride
-        found = self.embed(self.statistics(outputs[None], np.ones((1, len(outputs)), np.float32)))[0]
-        if not np.linalg.norm(found - expected) <= PROBE_TOLERANCE * np.linalg.norm(expected):
-            raise ValueError("its output is not linear in the mean and standard deviation of its frames")
+
+def network_parts(source: HubFile | Path) -> Parts:
+    """Only a network that they reproduce has any."""
+    try:
+        return cached_parts(PARTS_KIND, source, _derive)
+    except StreamdiarError:
+        raise
+    except Exception as error:  # onnxruntime's errors share no base class
+        cause = str(error).strip().partition("\n")[0]
+        name = source.name if isinstance(source, HubFile) else source
+        raise StreamdiarError(f"{name} is not a speaker network that streamdiar can use: {cause}") from error
 
 
 def _derive(path: Path) -> Parts:
