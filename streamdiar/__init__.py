@@ -9,9 +9,8 @@ from streamdiar.settings import Settings
 from streamdiar.turns import Alias, Attribution, Event, Turn, Update, join_turns
 
 if TYPE_CHECKING:
-    from streamdiar.batch.many import Batch, diarize_many
-    from streamdiar.offline.recording import diarize
     from streamdiar.online.diarizer import Diarizer
+    from streamdiar.recordings import Batch, diarize, diarize_many
     from streamdiar.transcripts.transcript import Transcript
 
 __all__ = [
@@ -31,11 +30,11 @@ __all__ = [
     "join_turns",
 ]
 _LAZY = {
-    "Batch": "streamdiar.batch.many",
+    "Batch": "streamdiar.recordings",
     "Transcript": "streamdiar.transcripts.transcript",
-    "diarize_many": "streamdiar.batch.many",
+    "diarize_many": "streamdiar.recordings",
     "Diarizer": "streamdiar.online.diarizer",
-    "diarize": "streamdiar.offline.recording",
+    "diarize": "streamdiar.recordings",
 }
 
 

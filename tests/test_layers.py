@@ -1,43 +1,63 @@
-"""Audio moves one way through the packages."""
+"""Audio moves one way through the packages. An import counts wherever it stands, in a function too."""
 
 import ast
+from graphlib import TopologicalSorter
 
 from helpers import ROOT
 
 LAYERS = [
     {"blas", "clock", "errors", "turns"},
     {"files", "settings"},
-    {"audio", "networks"},
+    {"audio"},
+    {"networks"},
     {"frontend"},
     {"inference"},
     {"speakers"},
     {"models", "enrolment"},
     {"bic"},
     {"online"},
-    {"offline", "viewer", "results", "transcripts", "diarization", "batch"},
+    {"offline"},
+    {"viewer"},
+    {"results"},
+    {"transcripts"},
+    {"batch"},
+    {"diarization", "recordings"},  # the public conveniences
     {"server", "integrations"},
     {"cli"},
     {"__init__", "__main__"},
 ]
 RANK = {name: rank for rank, names in enumerate(LAYERS) for name in names}
+FILES = {".".join(p.relative_to(ROOT).with_suffix("").parts): p for p in sorted((ROOT / "streamdiar").rglob("*.py"))}
 
 
-def imports():
-    """Each (top-level part of the package, module that it imports, file)."""
-    for path in sorted((ROOT / "streamdiar").rglob("*.py")):
-        part = path.relative_to(ROOT / "streamdiar").parts[0].removesuffix(".py")
-        for node in ast.walk(ast.parse(path.read_bytes())):
-            if isinstance(node, ast.ImportFrom):
-                yield from ((part, f"{node.module}.{alias.name}", path) for alias in node.names)
-            elif isinstance(node, ast.Import):
-                yield from ((part, alias.name, path) for alias in node.names)
+def imported(module):
+    """The full name of everything that a module imports."""
+    for node in ast.walk(ast.parse(FILES[module].read_bytes())):
+        if isinstance(node, ast.ImportFrom):
+            assert not node.level, f"{module} has a relative import"
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+
+
+def file_of(name):
+    """The module that holds something of the package's."""
+    return next((own for own in (name, f"{name}.__init__") if own in FILES), None) or file_of(name.rpartition(".")[0])
+
+
+USES = {module: {file_of(name) for name in imported(module) if name.split(".")[0] == "streamdiar"} for module in FILES}
 
 
 def test_no_package_imports_from_a_later_one():
-    own = [(part, module.split(".")[1], path) for part, module, path in imports() if module.startswith("streamdiar.")]
-    assert len(own) > 100
-    assert [(path.name, used) for part, used, path in own if RANK[used] > RANK[part]] == []
+    rank = {module: RANK[module.split(".")[1]] for module in FILES}
+    assert sum(map(len, USES.values())) > 100
+    assert [(module, used) for module in USES for used in USES[module] if rank[used] > rank[module]] == []
+
+
+def test_no_files_import_each_other_in_a_circle():
+    assert set(TopologicalSorter(USES).static_order()) == set(FILES)  # a CycleError names the circle
 
 
 def test_the_package_needs_neither_torch_nor_the_recipes():
-    assert not {module.split(".")[0] for _, module, _ in imports()} & {"torch", "training", "benchmarks"}
+    used = {name.split(".")[0] for module in FILES for name in imported(module)}
+    assert not used & {"torch", "training", "benchmarks"}

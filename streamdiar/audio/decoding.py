@@ -2,8 +2,6 @@
 
 import io
 import os
-import shutil
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from itertools import zip_longest
@@ -86,19 +84,10 @@ def _whole(audio: Path | BinaryIO, name: str, stack: ExitStack) -> Span:
     try:
         if path and not os.path.isfile(path):
             return Span(io.BytesIO(), 0, 0, name, path)  # a pipe's bytes can be read once, and so by FFmpeg alone
-        file = stack.enter_context(audio.open("rb")) if isinstance(audio, Path) else seekable(audio, stack)
+        file = stack.enter_context(audio.open("rb")) if isinstance(audio, Path) else audio
         return Span(file, 0, file.seek(0, os.SEEK_END), name, path)
     except OSError as error:
         raise StreamdiarError(f"cannot read {name}: {error.strerror or error}") from error
-
-
-def seekable(file: BinaryIO, stack: ExitStack) -> BinaryIO:
-    """The file, or a copy that has no name: an MP4's index comes last, and a join is found by looking ahead."""
-    if hasattr(file, "seekable") and file.seekable():
-        return file
-    copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-    shutil.copyfileobj(file, copy)
-    return copy
 
 
 def _chosen(container: InputContainer, name: str, track: int | None) -> list[int]:

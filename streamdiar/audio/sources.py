@@ -1,6 +1,8 @@
 """Files and pipes as streams of sample arrays."""
 
 import io
+import shutil
+import tempfile
 import time
 import warnings
 from collections.abc import Callable, Generator, Iterator
@@ -35,7 +37,7 @@ def open_file(
 ) -> Generator[Source]:
     """Any recording that FFmpeg's libraries decode: all its sound tracks as channels, or the one counted from 1.
 
-    An open file is read from its beginning, and can lead to no other. Messages call it `name`.
+    An open file must be seekable. It is read from its beginning, and can lead to no other. Messages call it `name`.
     """
     import av
 
@@ -47,6 +49,18 @@ def open_file(
             yield Source(**decode(audio, name, track, warn, stack)._asdict())
     except av.FFmpegError as error:
         raise StreamdiarError(f"cannot read all of {name}: {error.strerror}") from error
+
+
+def rereadable(audio: Path | BinaryIO, name: str, stack: ExitStack) -> Path | BinaryIO:
+    """A pipe is copied to a file with no name: an MP4's index comes last, and a join is found by looking ahead."""
+    try:
+        if not audio.is_fifo() if isinstance(audio, Path) else getattr(audio, "seekable", bool)():
+            return audio
+        copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        shutil.copyfileobj(stack.enter_context(audio.open("rb")) if isinstance(audio, Path) else audio, copy)
+    except OSError as error:
+        raise StreamdiarError(f"cannot read {name} into a temporary file: {error.strerror or error}") from error
+    return copy
 
 
 @contextmanager

@@ -63,5 +63,5 @@ def _portable(job: Job) -> Job:
     return replace(job, path=job.path.absolute(), settings=replace(job.settings, **paths))
 
 
-def _is_path(name: str, value: str | os.PathLike[str]) -> bool:
-    return name != "model" or os.path.isfile(value)
+def _is_path(name: str, value: object) -> bool:
+    return isinstance(value, str | os.PathLike) and (name != "model" or os.path.isfile(value))

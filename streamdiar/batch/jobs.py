@@ -1,14 +1,15 @@
 """One recording's share of a batch: the same job in this process, in another, or on a cluster."""
 
 from collections.abc import Callable, Mapping
-from copy import replace
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from streamdiar.batch.ledger import fingerprint
-from streamdiar.diarization import Diarization
 from streamdiar.errors import StreamdiarError
 from streamdiar.offline.recording import diarize_file
+from streamdiar.results.catalogue import render
+from streamdiar.results.excerpts import clips
+from streamdiar.results.result import Result
 from streamdiar.settings import Settings
 
 
@@ -18,6 +19,7 @@ class Job:
     name: str
     settings: Settings
     separate_channels: bool = False
+    track: int | None = None
     formats: tuple[str, ...] = ()
     wants_clips: bool = False
 
@@ -26,7 +28,7 @@ class Job:
 class Outcome:
     """A result or an error. A job writes nothing itself, so it is safe to kill and to run again."""
 
-    result: Diarization | None = None
+    result: Result | None = None
     error: str = ""
     files: Mapping[str, bytes] = field(default_factory=dict)
     clips: Mapping[str, bytes | None] = field(default_factory=dict)
@@ -43,10 +45,10 @@ def run_job(job: Job, advance: Callable[[float], None] = lambda _: None) -> Outc
 
     try:
         recording = fingerprint(job.path)
-        result = diarize_file(job.path, job.settings, job.separate_channels, progress, warnings.append)
-        result = replace(result, name=job.name)
-        files = {form: result.render(form) for form in job.formats}
-        return Outcome(result, "", files, result.clips() if job.wants_clips else {}, tuple(warnings), recording)
+        found = diarize_file(job.path, job.settings, job.separate_channels, progress, warnings.append, job.track)
+        result = Result(**found._asdict(), name=job.name, audio=job.path.absolute(), track=job.track)
+        files = {form: render(result, form) for form in job.formats}
+        return Outcome(result, "", files, clips(result) if job.wants_clips else {}, tuple(warnings), recording)
     except StreamdiarError as error:
         return Outcome(error=str(error))
     except Exception as error:  # whatever one file brings about must not cost the others their results

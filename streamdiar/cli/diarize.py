@@ -11,9 +11,9 @@ from streamdiar.cli.engine_options import settings_from
 from streamdiar.cli.messages import FAILED, printable, say
 from streamdiar.cli.outputs import Destination
 from streamdiar.cli.progress import progress_bar
-from streamdiar.diarization import Diarization
 from streamdiar.errors import StreamdiarError
 from streamdiar.results.display import clock, counted
+from streamdiar.results.result import Result
 
 
 def run(arguments: Namespace) -> int:
@@ -48,8 +48,9 @@ def _plan(arguments: Namespace, destination: Destination) -> list[Job]:
     paths = find_recordings(arguments.audio, filter(None, (getattr(arguments, "voices", None), arguments.save_voices)))
     names = name_recordings(paths)
     destination.prepare(names, paths)
+    formats = tuple(destination.suffixes)
     jobs = [
-        Job(path, name, settings, arguments.separate_channels, tuple(destination.suffixes), bool(destination.voices))
+        Job(path, name, settings, arguments.separate_channels, arguments.track, formats, bool(destination.voices))
         for path, name in zip(paths, names, strict=True)
         if not (arguments.skip_existing and destination.has_finished(name, path))
     ]
@@ -58,7 +59,7 @@ def _plan(arguments: Namespace, destination: Destination) -> list[Job]:
     return jobs
 
 
-def _deliver(job: Job, outcome: Outcome, destination: Destination) -> Diarization:
+def _deliver(job: Job, outcome: Outcome, destination: Destination) -> Result:
     for warning in outcome.warnings:
         say(f"warning: {warning}")
     if outcome.result is None:
@@ -103,11 +104,11 @@ def _in_order(jobs: Sequence[Job], finished: Iterable[tuple[Job, Outcome]]) -> I
             given += 1
 
 
-def _headline(result: Diarization) -> str:
+def _headline(result: Result) -> str:
     return f"{counted(len(result.speakers), 'speaker')} in {clock(round(result.duration))}"
 
 
-def _print_summary(result: Diarization) -> None:
+def _print_summary(result: Result) -> None:
     """The turns, and then the talk time, where it stays in sight."""
     talk_time = result.talk_time
     width = max((len(printable(speaker)) for speaker in talk_time), default=0)

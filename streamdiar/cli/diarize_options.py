@@ -17,6 +17,6 @@ def add_options(diarize: argparse.ArgumentParser) -> None:
     batches = diarize.add_argument_group("batches")
     batches.add_argument("--skip-existing", action="store_true", help="keep the results that are in --out already")
     add = batches.add_mutually_exclusive_group().add_argument
-    add("--jobs", type=int, default=1, metavar="N", help="recordings at a time, each on its own core (default: 1)")
+    add("--jobs", type=int, default=1, metavar="N", help="recordings at a time, which share the cores (default: 1)")
     add("--scheduler", metavar="ADDRESS", help="run on a Dask cluster whose workers see the same paths")
     add_settings_options(diarize, "offline")

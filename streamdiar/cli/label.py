@@ -44,15 +44,20 @@ def run(arguments: Namespace) -> int:
 
 
 def _diarize(arguments: Namespace, settings: Settings) -> Diarization:
-    from streamdiar.offline.recording import diarize_file, prepare
+    from streamdiar.recordings import diarize
 
     with progress_bar() as show:
-        prepare(settings)
 
         def progress(heard: float, total: float | None) -> None:
             show(heard / total if total else 0, arguments.audio.stem)
 
-        return diarize_file(arguments.audio, settings, arguments.separate_channels, progress)
+        return diarize(
+            arguments.audio,
+            settings=settings,
+            track=arguments.track,
+            separate_channels=arguments.separate_channels,
+            progress=progress,
+        )
 
 
 def _known_turns(arguments: Namespace) -> Diarization:

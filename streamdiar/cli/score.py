@@ -18,8 +18,8 @@ NAMES_SHOWN = 5
 def run(arguments: Namespace) -> int:
     if not 0 <= arguments.collar < math.inf:
         raise StreamdiarError(f"the collar must be 0 seconds or more, not {arguments.collar}")
-    references = _read(arguments.reference, ".rttm", read_rttm)
-    hypotheses = _read(arguments.hypothesis, ".rttm", read_rttm)
+    references = _read(arguments.reference, ".rttm", arguments.encoding, read_rttm)
+    hypotheses = _read(arguments.hypothesis, ".rttm", arguments.encoding, read_rttm)
     if len(references) == len(hypotheses) == 1 and not (arguments.reference.is_dir() or arguments.hypothesis.is_dir()):
         [name], [(given_name, turns)] = references, hypotheses.items()  # two named files: the pairing is plain
         if turns and given_name != name:
@@ -29,7 +29,7 @@ def run(arguments: Namespace) -> int:
     _require(hypotheses, references, f"{arguments.reference} has no reference")
     spans = {}
     if arguments.uem:
-        spans = _read(arguments.uem, ".uem", read_uem)
+        spans = _read(arguments.uem, ".uem", arguments.encoding, read_uem)
         _require(references, spans, f"{arguments.uem} has no span")
 
     options = {"collar": arguments.collar, "skip_overlap": arguments.skip_overlap}
@@ -43,7 +43,9 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def _read[Content](path: Path, suffix: str, read_file: Callable[[Path], dict[str, Content]]) -> dict[str, Content]:
+def _read[Content](
+    path: Path, suffix: str, encoding: str | None, read_file: Callable[[Path, str | None], dict[str, Content]]
+) -> dict[str, Content]:
     files = [path]
     if path.is_dir():
         # macOS leaves a ._name beside each file that it copies to a foreign disk.
@@ -52,7 +54,7 @@ def _read[Content](path: Path, suffix: str, read_file: Callable[[Path], dict[str
             raise StreamdiarError(f"{path} holds no {suffix} file")
     recordings: dict[str, Content] = {}
     for file in files:
-        found = read_file(file)
+        found = read_file(file, encoding)
         if repeated := found.keys() & recordings.keys():
             raise StreamdiarError(f"{file}: another file in that folder also holds the recording {min(repeated)}")
         recordings |= found

@@ -22,7 +22,8 @@ from streamdiar.batch.ledger import fingerprint
 from streamdiar.cli.engine_options import settings_from
 from streamdiar.cli.interrupts import Interruptible
 from streamdiar.cli.messages import FAILED, INTERRUPTED, say
-from streamdiar.cli.outputs import FLAC_CHANNELS, Destination, StreamOutput, audio_output
+from streamdiar.cli.outputs import Destination
+from streamdiar.cli.stream_output import FLAC_CHANNELS, StreamOutput, audio_output
 from streamdiar.errors import StreamdiarError
 from streamdiar.online.channels import Engine, SeparateChannels
 from streamdiar.online.diarizer import Diarizer
@@ -116,6 +117,7 @@ def _engine_starter(settings: Settings, arguments: Namespace) -> EngineStarter:
 def _stream(item: Input, name: str, start: EngineStarter, destination: Destination, arguments: Namespace) -> bool:
     """Run one input to its end, or until it is interrupted, and say whether it was."""
     kept_audio = arguments.out / f"{name}.flac" if arguments.save_audio and not item.path else None
+    track = arguments.track if item.path else None
     with ExitStack() as stack:
         source = stack.enter_context(item.open())
         if arguments.realtime and item.path:
@@ -128,7 +130,7 @@ def _stream(item: Input, name: str, start: EngineStarter, destination: Destinati
         chunks = stack.enter_context(Interruptible(source))
         output = StreamOutput(destination, name, source.rate, stack)
         # Called when the timeline has ended and the audio is closed, and after a fault too.
-        stack.callback(lambda: output.finish(kept_audio if kept_audio and kept_audio.exists() else item.path))
+        stack.callback(lambda: output.finish(kept_audio if kept_audio and kept_audio.exists() else item.path, track))
         save_audio = stack.enter_context(audio_output(kept_audio, source.rate)) if kept_audio else None
         timeline = None
         prints_results = sys.stdout.isatty() and destination.suffixes and not destination.folder
