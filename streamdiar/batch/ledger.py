@@ -34,13 +34,14 @@ class Ledger:
         entry = _Entry(1, self._read() | dict.fromkeys(suffixes, recording))
         write_atomically(self._path, msgspec.json.encode(entry))
 
-    def has_finished(self, suffixes: Collection[str], recording: Path) -> bool:
+    def has_finished(self, suffixes: Collection[str], recording: Path, kind: str = "") -> bool:
+        """Results of another `kind` than turns were noted with it before the fingerprint."""
         if not all(os.path.isfile(self.folder / (self.name + suffix)) for suffix in suffixes):
             return False
         if not os.path.lexists(self._path):
-            return True  # release 0.1.0 kept no ledger, and took every result for a finished one
+            return not kind  # release 0.1.0 kept no ledger, and took all turns for finished ones
         known, wanted = self._read(), fingerprint(recording)
-        return wanted is not None and all(known.get(suffix) == wanted for suffix in suffixes)
+        return wanted is not None and all(known.get(suffix) == kind + wanted for suffix in suffixes)
 
     @property
     def _path(self) -> Path:

@@ -60,8 +60,8 @@ class Destination:
         suffixes = *SUFFIXES.values(), ".flac"
         return any((self.folder / (name + suffix)).exists() for suffix in suffixes if self.folder)
 
-    def has_finished(self, name: str, recording: Path) -> bool:
-        return self.folder is not None and Ledger(self.folder, name).has_finished(self.suffixes.values(), recording)
+    def has_finished(self, name: str, recording: Path, kind: str = "") -> bool:
+        return bool(self.folder and Ledger(self.folder, name).has_finished(self.suffixes.values(), recording, kind))
 
     def note(self, name: str, recording: str | None) -> None:
         """That these results are being written or, given a fingerprint, that they are that recording's, and whole."""
