@@ -25,12 +25,16 @@ from streamdiar.frontend.features import Framer, log_bands
 from streamdiar.frontend.pipeline import FrontEnd
 from streamdiar.inference import vbhmm
 from streamdiar.inference.clustering import one_hot
+from streamdiar.inference.decisions import make_turns
 from streamdiar.inference.evidence import Evidence, Likelihood
+from streamdiar.inference.labelled import Cut
 from streamdiar.models import load_models
 from streamdiar.offline.engine import label_chunks
+from streamdiar.online.names import Names
 from streamdiar.online.tracker import Tracker
 from streamdiar.results.scoring import Errors, score
 from streamdiar.speakers.model import SpeakerModel
+from streamdiar.turns import anonymous
 
 VARIANTS = {"full": "refine", "no refinement": "enhance", "no enhancement": "none", "nearest speaker": "refine"}
 NOISE_SCALES = (0.7, 1, 1.4)
@@ -56,8 +60,11 @@ def hear_live(samples: np.ndarray, settings: Settings) -> Labeller:
 
     def label(model: SpeakerModel, settings: Settings) -> list[Turn]:
         tracker, ends = Tracker.start(model, settings), [None] * (len(windows) - 1) + [len(samples) // FRAME_SAMPLES]
-        steps = (tracker.step(window, model, None, settings, end) for window, end in zip(windows, ends, strict=True))
-        return [turn for update in steps for turn in update.final]
+        steps = (
+            tracker.step(window, model, None, Names(), settings, Cut(end))
+            for window, end in zip(windows, ends, strict=True)
+        )
+        return [turn for s in steps for turn in make_turns(s.final, s.frames, s.labels, s.confidence, anonymous)]
 
     return label
 

@@ -48,7 +48,7 @@ def benchmark(arguments: Namespace) -> None:
     periods = round(arguments.hours * 3600 / PERIOD_SECONDS)
     for period in range(periods):
         span, cpu, pieces = (period * PERIOD_SECONDS, (period + 1) * PERIOD_SECONDS), 0.0, []
-        while diarizer.state.final_until < span[1]:
+        while diarizer.seconds - diarizer.settings.latency < span[1]:
             turn, audio = next(turns)
             reference.append(turn)
             started = time.process_time()

@@ -1,7 +1,7 @@
 """What diarization gives back. Times are seconds from the start of the stream."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from copy import replace
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ from unicodedata import normalize
 
 from streamdiar.errors import StreamdiarError
 
+NEAREST_SECONDS = 0.5  # recognisers and activity detectors disagree by about this much on where a word is
 LONGEST_NAME = 200
 NOT_IN_NAMES = "[\0-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]"  # controls, line breaks, and what UTF-8 refuses
 
@@ -121,6 +122,17 @@ def merge_channels(turns_of_each: Iterable[Iterable[Turn]]) -> tuple[Turn, ...]:
 
 def apply_alias(turns: Iterable[Turn], alias: Alias) -> list[Turn]:
     return [replace(turn, speaker=alias.same_as) if turn.speaker == alias.speaker else turn for turn in turns]
+
+
+def speaker_in(turns: Iterable[Turn], start: float, end: float) -> str | None:
+    """Who spoke most between two times; in a pause, who spoke nearest, if that was within half a second."""
+    overlaps = [(turn.speaker, min(turn.end, end) - max(turn.start, start)) for turn in turns]
+    spoken: dict[str, float] = defaultdict(float)
+    for speaker, seconds in overlaps:
+        if seconds > 0:
+            spoken[speaker] += seconds
+    near = [overlap for overlap in overlaps if overlap[1] > -NEAREST_SECONDS]
+    return max(spoken.items() or near, key=lambda overlap: overlap[1], default=(None, 0))[0]
 
 
 def stretches(turns: Iterable[Turn]) -> list[Stretch]:

@@ -12,7 +12,8 @@ import pytest
 from helpers import RATE, ROOT
 
 from streamdiar import Diarization, Diarizer, StreamdiarError, Transcript, Turn
-from streamdiar.online.checkpoint import MAGIC, PREFIX, VERSION
+from streamdiar.online.checkpoint import MAGIC
+from streamdiar.online.format1 import PREFIX
 from streamdiar.results.catalogue import TRANSCRIPT_SUFFIXES
 from streamdiar.results.rttm import read_rttm, read_uem
 from streamdiar.results.scoring import score
@@ -165,7 +166,7 @@ def test_a_damaged_checkpoint_message_is_refused_or_resumes():
 
 
 def test_a_checkpoint_with_damaged_arrays_is_refused_or_goes_on():
-    """The values of its header each have their turn in test_checkpoint.py."""
+    """Of format 1. Each value of format 2 has its turn in test_checkpoint.py."""
     good, rng = (ROOT / "tests" / "data" / "format-1.checkpoint").read_bytes(), random.Random(0)
     text_size = PREFIX.unpack_from(good)[2]
     noise = np.random.default_rng(0).normal(0, 0.1, RATE // 2)
@@ -174,7 +175,7 @@ def test_a_checkpoint_with_damaged_arrays_is_refused_or_goes_on():
         body = bytearray(good[PREFIX.size :])
         for _ in range(20):
             body[rng.randrange(text_size, len(body))] = rng.randrange(256)
-        diarizer = Diarizer.restore(PREFIX.pack(MAGIC, VERSION, text_size, zlib.crc32(body)) + body)
+        diarizer = Diarizer.restore(PREFIX.pack(MAGIC, 1, text_size, zlib.crc32(body)) + body)
         with np.errstate(all="ignore"):
             turns = diarizer.push(noise).final + diarizer.finish().final
         assert all(turn.start < turn.end and 0 <= turn.confidence <= 1 for turn in turns)

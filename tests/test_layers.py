@@ -6,7 +6,7 @@ from graphlib import TopologicalSorter
 from helpers import ROOT
 
 LAYERS = [
-    {"blas", "clock", "errors", "turns"},
+    {"blas", "clock", "errors", "precision", "turns"},
     {"files", "settings"},
     {"audio"},
     {"networks"},

@@ -1,14 +1,16 @@
 """From whatever a caller pushes to blocks of mono 16 kHz audio that do not depend on how it was cut up."""
 
 from collections.abc import Iterable, Iterator
+from copy import replace
 from dataclasses import dataclass, field
 from numbers import Real
+from typing import Self
 
 import numpy as np
 import soxr
 from numpy.typing import ArrayLike
 
-from streamdiar.clock import FRAME_SAMPLES, RESAMPLER_DELAY_FRAMES, SAMPLE_RATE
+from streamdiar.clock import FRAME_RATE, FRAME_SAMPLES, RESAMPLER_DELAY_FRAMES, SAMPLE_RATE
 from streamdiar.errors import StreamdiarError
 
 LOWEST_RATE, HIGHEST_RATE = 4_000, 768_000
@@ -31,6 +33,7 @@ class Intake:
     held: list[np.ndarray] = field(default_factory=list)  # the last samples received, each (samples, channels)
     covariance: np.ndarray = field(default_factory=lambda: np.zeros((1, 1)))
     offset: np.ndarray | None = None
+    skipped: int = 0  # at `rate`: samples that never came, which only the clock counts
 
     def __post_init__(self) -> None:
         if not isinstance(self.rate, Real) or not LOWEST_RATE <= self.rate <= HIGHEST_RATE or self.rate % 1:
@@ -41,20 +44,12 @@ class Intake:
 
     def add(self, samples: ArrayLike) -> None:
         """Hold a copy of the samples. If they are refused, nothing has changed."""
-        given = np.asarray(samples)
-        if given.dtype.kind not in "fiu" or given.ndim not in (1, 2):
-            raise StreamdiarError("samples must be numbers, shaped (samples,) or (samples, channels)")
-        if given.size == 0:
+        audio = as_samples(samples, self.seconds, self.rate)
+        if not audio.size:
             return
-        audio = given.reshape(len(given), -1)
-        if audio.shape[1] > MOST_CHANNELS:
-            raise StreamdiarError(f"over {MOST_CHANNELS} channels: is the shape {given.shape} (samples, channels)?")
-        if self.held and audio.shape[1] != self.held[0].shape[1]:
-            raise StreamdiarError(f"the stream began with {self.held[0].shape[1]} channels, not {audio.shape[1]}")
-        if not -LARGEST_SAMPLE <= float(audio.min()) <= float(audio.max()) <= LARGEST_SAMPLE:
-            first = self.received + int((np.abs(audio, dtype=float) <= LARGEST_SAMPLE).all(1).argmin())
-            raise StreamdiarError(f"the sample at {first / self.rate:.2f} s is NaN, infinite or impossibly large")
-        self.held.append(_as_float(audio))
+        if self.held and audio.shape[1] != self.channels:
+            raise StreamdiarError(f"the stream began with {self.channels} channels, not {audio.shape[1]}")
+        self.held.append(audio)
         self.received += len(audio)
 
     def blocks(self, *, flush: bool = False) -> Iterator[np.ndarray]:
@@ -81,6 +76,35 @@ class Intake:
             self.add(chunk)
             yield from self.blocks()
         yield from self.blocks(flush=True)
+
+    def copy(self) -> Self:
+        return replace(self, held=list(self.held))
+
+    def before_next_block(self) -> Self:
+        """As it would be now, if it had been given no more audio than the last block needed."""
+        received = min(self.received, self.heard_until)
+        return replace(self, received=received, held=[self.held[0][: max(0, received - self.held_from)].copy()])
+
+    def time_of(self, frame: int) -> float:
+        """On the clock, for a frame since the last skip. One division, so that equal times are equal floats."""
+        return (frame * self.rate + self.skipped * FRAME_RATE) / (self.rate * FRAME_RATE)
+
+    @property
+    def seconds(self) -> float:
+        return (self.received + self.skipped) / self.rate
+
+    @property
+    def channels(self) -> int | None:
+        return self.held[0].shape[1] if self.held else None
+
+    @property
+    def held_from(self) -> int:
+        return max(0, self._span()[0])
+
+    @property
+    def heard_until(self) -> int:
+        """The samples that the last block needed."""
+        return (self.delivered + TRAIL_SAMPLES) * self.rate // SAMPLE_RATE
 
     @property
     def wanted(self) -> int:
@@ -113,7 +137,19 @@ class Intake:
         return signs / len(channels) @ channels
 
 
-def _as_float(audio: np.ndarray) -> np.ndarray:
+def as_samples(samples: ArrayLike, start: float = 0, rate: int = SAMPLE_RATE) -> np.ndarray:
+    """A float32 copy shaped (samples, channels), with a full scale of 1. `start` and `rate` place a bad sample."""
+    given = np.asarray(samples)
+    if given.dtype.kind not in "fiu" or given.ndim not in (1, 2):
+        raise StreamdiarError("samples must be numbers, shaped (samples,) or (samples, channels)")
+    if given.size == 0:
+        return np.zeros((0, 1), np.float32)
+    audio = given.reshape(len(given), -1)
+    if audio.shape[1] > MOST_CHANNELS:
+        raise StreamdiarError(f"over {MOST_CHANNELS} channels: is the shape {given.shape} (samples, channels)?")
+    if not -LARGEST_SAMPLE <= float(audio.min()) <= float(audio.max()) <= LARGEST_SAMPLE:
+        first = int((np.abs(audio, dtype=float) <= LARGEST_SAMPLE).all(1).argmin())
+        raise StreamdiarError(f"the sample at {start + first / rate:.2f} s is NaN, infinite or impossibly large")
     converted = audio.astype(np.float32)
     if audio.dtype.kind != "f":
         # Python's own integers arrive as 64 bits wide, which no audio is.

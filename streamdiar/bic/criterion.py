@@ -1,10 +1,12 @@
 """The Bayesian information criterion for full-covariance Gaussians, from additive sums (BIC paper, eq. 4 to 7).
 
-The weight of its evidence counts frames. The moment is their sum, followed by the sum of their outer products.
+The weight of its evidence counts frames. The moment is their sum, followed by the upper triangle of the sum of their
+outer products.
 """
 
 import math
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -19,18 +21,19 @@ def frame_sums(rows: np.ndarray, weights: np.ndarray | None = None) -> Evidence:
     rows = rows.astype(float)
     weighted = rows if weights is None else rows * weights[:, :, None]
     outer = (weighted.transpose(0, 2, 1) @ rows).reshape(len(rows), rows.shape[2] ** 2)
+    outer = outer.take(_triangle(rows.shape[2])[0], 1)
     counts = np.full(len(rows), float(rows.shape[1])) if weights is None else weights.sum(1, dtype=float)
     return Evidence(counts, np.concatenate([weighted.sum(1), outer], 1))
 
 
 def moment_size(dimensions: int) -> int:
-    return dimensions * (dimensions + 1)
+    return dimensions * (dimensions + 3) // 2
 
 
 def gaussians(sums: Evidence) -> tuple[np.ndarray, np.ndarray]:
     """Maximum-likelihood means (M, d) and covariances (M, d, d)."""
-    size, moments = math.isqrt(sums.moment.shape[1]), sums.moment / sums.weight[:, None]
-    means, squares = moments[:, :size], moments[:, size:]
+    size, moments = _dimensions(sums), sums.moment / sums.weight[:, None]
+    means, squares = moments[:, :size], moments.take(size + _triangle(size)[1], 1)
     squares[:, :: size + 1] += VARIANCE_FLOOR
     return means, squares.reshape(-1, size, size) - means[:, :, None] * means[:, None]
 
@@ -74,7 +77,8 @@ def likelihood_terms(speakers: Evidence) -> Evidence:
     precisions = np.linalg.inv(covariances)
     linear = np.einsum("sij,sj->si", precisions, means)
     constant = -0.5 * (np.linalg.slogdet(2 * np.pi * covariances)[1] + np.einsum("si,si->s", linear, means))
-    return Evidence(constant, np.concatenate([linear, -0.5 * precisions.reshape(len(means), -1)], 1))
+    quadratic = (precisions * (0.5 * np.eye(means.shape[1]) - 1)).reshape(len(means), -1)  # each pair counts twice
+    return Evidence(constant, np.concatenate([linear, quadratic.take(_triangle(means.shape[1])[0], 1)], 1))
 
 
 def log_likelihoods(sums: Evidence, terms: Evidence) -> np.ndarray:
@@ -84,10 +88,23 @@ def log_likelihoods(sums: Evidence, terms: Evidence) -> np.ndarray:
 
 def _delta_bic(first: Evidence, second: Evidence, apart: np.ndarray, penalty: float) -> np.ndarray:
     both = Evidence(first.weight + second.weight, first.moment + second.moment)
-    size = math.isqrt(both.moment.shape[1])
+    size = _dimensions(both)
     ratio = _spread(both) - apart  # eq. 4
     parameters = 0.5 * (size + 0.5 * size * (size + 1)) * np.log(both.weight)  # eq. 6
     return ratio - penalty * parameters  # eq. 5, 7
+
+
+def _dimensions(sums: Evidence) -> int:
+    return math.isqrt(2 * sums.moment.shape[1]) - 1
+
+
+@cache
+def _triangle(size: int) -> tuple[np.ndarray, np.ndarray]:
+    """The places of the upper triangle in a flat symmetric matrix, and of each of the matrix's values in that."""
+    rows, columns = np.triu_indices(size)
+    places = np.zeros((size, size), int)
+    places[rows, columns] = places[columns, rows] = np.arange(len(rows))
+    return rows * size + columns, places.ravel()
 
 
 def _spread(sums: Evidence) -> np.ndarray:

@@ -1,6 +1,5 @@
 """Live BIC: ΔBIC cuts speech into pieces, the pieces teach a Gaussian for each speaker, and those label each step."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -11,10 +10,9 @@ from streamdiar.bic.criterion import frame_sums, moment_size
 from streamdiar.bic.listener import Listener
 from streamdiar.bic.speakers import BicSpeakers
 from streamdiar.clock import FRAME_RATE
-from streamdiar.inference.decisions import make_turns
+from streamdiar.inference.labelled import Cut, Labelled
 from streamdiar.inference.vbhmm import forward_backward
 from streamdiar.settings import Settings
-from streamdiar.turns import Alias, Update
 
 CELL_FRAMES = 12  # that share a label
 LONGEST_PIECE_FRAMES = 200
@@ -25,7 +23,7 @@ SPEECH_STAY, PAUSE_STAY = 0.99, 0.7  # the chance that a cell has the speaker of
 @dataclass
 class BicTracker:
     cutter: Cutter
-    cast: BicSpeakers
+    speakers: BicSpeakers
     belief: np.ndarray  # by label: the chance that it has the last final frame
     frames: int = 0  # heard so far
     final_frames: int = 0
@@ -34,45 +32,42 @@ class BicTracker:
     def start(cls, size: int, settings: Settings, frames: int = 0) -> Self:
         return cls(Cutter.empty(size, settings), BicSpeakers.empty(moment_size(size)), np.zeros(0), frames, frames)
 
-    def step(self, listener: Listener, name: Callable[[int], str], settings: Settings, end: int | None) -> Update:
-        """Label what the listener has heard since the last final frame. With `end`, all before that becomes final."""
-        self.frames += settings.timing.step
-        first, count = self.final_frames, self.frames - self.final_frames
-        self.final_frames = max(first, self.frames - settings.timing.ahead if end is None else end)
+    def step(self, listener: Listener, settings: Settings, cut: Cut) -> Labelled:
+        """Label what the listener has heard since the last final frame."""
+        now = self.frames + settings.timing.step
+        first, count = self.final_frames, now - self.final_frames
+        self.final_frames = max(first, now - settings.timing.ahead if cut.end is None else cut.end)
+        self.frames = self.frames if cut.early else now
         speech, rows, settled = listener.speech(count, settings), listener.rows.last(count), self.final_frames - first
 
         heard = np.flatnonzero(speech[:settled])
         pieces = self.cutter.add(first + heard, rows[heard], LONGEST_PIECE_FRAMES, settings) if len(heard) else []
-        if end is not None:
+        if cut.end is not None and not cut.early:
             pieces += self.cutter.finish(settings)
-        aliases = []
+        merged: dict[int, int] = {}
         for piece in pieces:
             # As a fallback, it leaves the full engine's speakers apart: that knows better.
-            merged = self.cast.learn(frame_sums(piece.rows[None]), settings, may_merge=settings.method == "bic")
-            aliases += [Alias(name(label), name(heir)) for label, heir in merged.items()]
-        changes = tuple(piece.change / FRAME_RATE for piece in pieces if piece.change is not None)
+            merged |= self.speakers.learn(frame_sums(piece.rows[None]), settings, may_merge=settings.method == "bic")
+        changes = tuple(piece.change for piece in pieces if piece.change is not None)
 
         # The last cell is filled up with frames that do not sound.
         offsets = np.arange(-(-count // CELL_FRAMES) * CELL_FRAMES).reshape(-1, CELL_FRAMES)
         sounding = speech.take(offsets, mode="clip") & (offsets < count)
         labels, confidence = self._label(rows.take(offsets, 0, mode="clip"), sounding, settled)
-        final, pending = sounding & (offsets < settled), sounding & (offsets >= settled) & (end is None)
-        for label, frames in zip(labels.tolist(), final.sum(1).tolist(), strict=True):
-            self.cast.note_given(label, frames / FRAME_RATE)
-        turns = [
-            make_turns(mask, first + offsets, labels, confidence, name) if mask.any() else ()
-            for mask in (final, pending)
-        ]
-        return Update(turns[0], turns[1], self.final_frames / FRAME_RATE, tuple(aliases), changes)
+        final, pending = sounding & (offsets < settled), sounding & (offsets >= settled) & (cut.end is None)
+        for label, given in zip(labels.tolist(), final.sum(1).tolist(), strict=True):
+            self.speakers.note_given(label, given / FRAME_RATE)
+        frames = first + offsets
+        return Labelled(now, self.final_frames, frames, final, pending, labels, confidence, merged, changes=changes)
 
     def _label(self, cells: np.ndarray, sounding: np.ndarray, settled: int) -> tuple[np.ndarray, np.ndarray]:
         """Each cell's label and its probability."""
-        known = self.cast.labels
+        known = self.speakers.labels
         if len(known) < 2:
             return np.full(len(cells), known.max(initial=0)), np.ones(len(cells))
-        if len(self.belief) < self.cast.count:
-            self.belief = np.append(self.belief, np.zeros(self.cast.count - len(self.belief)))
-        emissions = FRAME_WORTH * self.cast.log_likelihoods(frame_sums(cells, sounding))
+        if len(self.belief) < self.speakers.count:
+            self.belief = np.append(self.belief, np.zeros(self.speakers.count - len(self.belief)))
+        emissions = FRAME_WORTH * self.speakers.log_likelihoods(frame_sums(cells, sounding))
         emissions = np.concatenate([np.log(self.belief[None, known] + 1e-6), emissions])
         stay = np.append(0, np.where(sounding.any(1), SPEECH_STAY, PAUSE_STAY))
         posteriors, _ = forward_backward(emissions, stay, np.full(len(known), 1 / len(known)))

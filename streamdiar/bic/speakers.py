@@ -49,7 +49,7 @@ class BicSpeakers:
             self.memory.add(weight, moment, weight / FRAME_RATE, label, NO_LABEL, None)
         self.count = count
         if len(labels):
-            self._fit()
+            self.fit()
 
     def note_given(self, label: int, seconds: float) -> None:
         if label in self.ghosts:
@@ -69,7 +69,7 @@ class BicSpeakers:
             memory.speaker = np.where(kept, memory.speaker, best)
         merged = {} if self._split(label, settings) or not may_merge else self._merge(label, settings)
         memory.shrink_to(min(PIECES, settings.memory), self._points)
-        self._fit()
+        self.fit()
         return merged
 
     def _split(self, label: int, settings: Settings) -> bool:
@@ -122,7 +122,8 @@ class BicSpeakers:
         centred = pieces.moment[:, : means.shape[1]] / pieces.weight[:, None] - means
         return centred @ np.linalg.inv(np.linalg.cholesky(covariances[0])).T
 
-    def _fit(self) -> None:
+    def fit(self) -> None:
+        """Each label's Gaussian, from the memory."""
         self.labels = np.unique(self.memory.speaker)
         totals = self.totals(self.labels)
         shares = np.eye(len(self.labels)) + SHARED_FRAMES / totals.weight.sum()

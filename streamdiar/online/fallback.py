@@ -8,21 +8,22 @@ import numpy as np
 from streamdiar.audio.ring import Ring
 from streamdiar.bic.criterion import frame_sums, moment_size
 from streamdiar.bic.speakers import BicSpeakers
-from streamdiar.clock import FRAME_RATE
 from streamdiar.frontend.activity import SPEECH, VOTE_COLUMNS, WEIGHT
 from streamdiar.frontend.features import BANDS
 from streamdiar.frontend.segments import cut_segments
 from streamdiar.inference.evidence import Evidence
+from streamdiar.inference.labelled import Labelled
 from streamdiar.online.tracker import Tracker
+from streamdiar.precision import rounded
 from streamdiar.settings import Settings
 from streamdiar.speakers.memory import NO_LABEL
 from streamdiar.speakers.model import SpeakerModel
 from streamdiar.speakers.observations import Observations
-from streamdiar.turns import Update
 
 MOST_SPEAKERS = 16  # that BIC takes over: those who spoke last
 LEAST_FRAMES = 30  # fewer make no Gaussian
 KEPT_FRAMES = 600  # of each speaker whom BIC meets first
+KEPT_BITS = 8  # of their log mel features: a tenth of what these vary by from frame to frame
 MOST_KEPT_FRAMES = 8 * KEPT_FRAMES
 
 
@@ -30,7 +31,6 @@ MOST_KEPT_FRAMES = 8 * KEPT_FRAMES
 class Handover:
     """What each engine must tell the other about the speakers."""
 
-    features: Ring  # of the frames that are not final yet
     labels: list[int]  # of the full engine's speakers, the longest unheard first
     counts: list[float]  # and their cepstral sums
     moments: np.ndarray
@@ -38,42 +38,37 @@ class Handover:
     kept_labels: np.ndarray
 
     @classmethod
-    def start(cls, size: int, settings: Settings) -> Self:
-        features = Ring.of_shape(settings.timing.step + settings.timing.ahead, BANDS)
-        kept = np.zeros((0, BANDS), np.float32), np.zeros(0, int)
-        return cls(features, [], [], np.zeros((0, moment_size(size))), *kept)
+    def start(cls, size: int) -> Self:
+        return cls([], [], np.zeros((0, moment_size(size))), np.zeros((0, BANDS), np.float32), np.zeros(0, int))
 
-    def watch_full_engine(self, update: Update, cepstra: Ring, tracker: Tracker) -> None:
+    def watch_full_engine(self, step: Labelled, cepstra: Ring) -> None:
         """Add final speech to its speakers' sums. Overlap is in both of them."""
-        rows = cepstra.last(len(cepstra.rows))
-        for turn in update.final:
-            own = rows[_span(turn.start, turn.end, tracker.frames - len(rows))]
-            counts, moments = frame_sums(own[None])
-            self._add(tracker.names.label(turn.speaker), float(counts[0]), moments[0])
-        for alias in update.aliases:
-            label, heir = tracker.names.label(alias.speaker), tracker.names.label(alias.same_as)
-            if label != heir and label in self.labels:
+        for label, rows in step.final_rows(cepstra.last(len(cepstra.rows))):
+            counts, moments = frame_sums(rows[None])
+            self._add(label, float(counts[0]), moments[0])
+        for label, heir in step.merged.items():
+            if label in self.labels:
                 self._add(heir, *self._remove(self.labels.index(label)))
 
-    def watch_bic(self, update: Update, tracker: Tracker) -> None:
-        """Keep the first seconds of each label that is not in the full engine's memory."""
-        for turn in update.final:
-            label = tracker.names.label(turn.speaker)
+    def watch_bic(self, step: Labelled, features: Ring, tracker: Tracker) -> None:
+        """Count BIC's labels as given, and keep the first seconds of each that is not in the full engine's memory."""
+        for label, rows in step.final_rows(features.last(len(features.rows))):
+            tracker.labels.count = max(tracker.labels.count, label + 1)
             if label not in tracker.memory.label:
-                rows = self.features.last(len(self.features.rows))
-                own = rows[_span(turn.start, turn.end, tracker.frames - len(rows))]
-                own = own[: KEPT_FRAMES - np.count_nonzero(self.kept_labels == label)]
+                own = rounded(rows[: KEPT_FRAMES - np.count_nonzero(self.kept_labels == label)], KEPT_BITS)
                 self.kept_features = np.concatenate([self.kept_features, own])[-MOST_KEPT_FRAMES:]
                 self.kept_labels = np.append(self.kept_labels, np.full(len(own), label))[-MOST_KEPT_FRAMES:]
 
-    def brief_bic(self, cast: BicSpeakers, tracker: Tracker) -> None:
+    def brief_bic(self, speakers: BicSpeakers, tracker: Tracker) -> None:
         enough = np.array(self.counts) >= LEAST_FRAMES
         sums = Evidence(np.array(self.counts), self.moments).rows(enough)
-        cast.introduce(sums, np.array(self.labels, int)[enough], tracker.labels.count)
+        speakers.introduce(sums, np.array(self.labels, int)[enough], tracker.labels.count)
 
-    def brief_full_engine(self, cast: BicSpeakers, tracker: Tracker, model: SpeakerModel, settings: Settings) -> None:
+    def brief_full_engine(
+        self, speakers: BicSpeakers, tracker: Tracker, model: SpeakerModel, settings: Settings
+    ) -> None:
         """Put the speakers whom BIC met into the speaker memory, under the labels that it gave them."""
-        for label, count, moment in zip(cast.labels.tolist(), *cast.totals(cast.labels), strict=True):
+        for label, count, moment in zip(speakers.labels.tolist(), *speakers.totals(speakers.labels), strict=True):
             if label not in self.labels and label < tracker.labels.count:  # one that never went out is still free
                 self._add(label, float(count), moment)
         memory = tracker.memory
@@ -106,7 +101,3 @@ class Handover:
         del self.labels[index]
         moment, self.moments = self.moments[index], np.delete(self.moments, index, 0)
         return self.counts.pop(index), moment
-
-
-def _span(start: float, end: float, first_frame: int) -> slice:
-    return slice(round(start * FRAME_RATE) - first_frame, round(end * FRAME_RATE) - first_frame)

@@ -1,5 +1,6 @@
 """Labels stay put while the speakers behind them are inferred again at every step."""
 
+from collections.abc import Container
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -37,12 +38,12 @@ class Labels:
     count: int = 0
     orphaned_at: dict[int, int] = field(default_factory=dict)  # label to frame
 
-    def complete(self, matching: Matching, speakers: np.ndarray, most: int | None) -> None:
-        """Find labels for those of `speakers` who have none, in order of appearance."""
+    def complete(self, matching: Matching, speakers: np.ndarray, most: int | None, named: Container[int] = ()) -> None:
+        """Find labels for those of `speakers` who have none, in order of appearance. A `named` label is no ghost."""
         label_of = matching.label_of
         for speaker in dict.fromkeys(speakers[label_of[speakers] == NO_LABEL].tolist()):
             orphans = matching.orphans()
-            ghost = min(orphans, key=orphans.__getitem__, default=None)
+            ghost = min((label for label in orphans if label not in named), key=orphans.__getitem__, default=None)
             # If nothing that was labelled is remembered, it all proved not to be speech.
             unused = max(self.count if len(matching.given) else 0, label_of.max() + 1)
             if ghost is not None and orphans[ghost] < GHOST_SECONDS:

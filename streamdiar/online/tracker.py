@@ -1,4 +1,4 @@
-"""What the engine carries from one step to the next, and how a step's posteriors become turns."""
+"""What the engine carries from one step to the next, and how a step's posteriors become labels."""
 
 from dataclasses import dataclass, field
 from typing import Self
@@ -8,8 +8,9 @@ import numpy as np
 from streamdiar.clock import FRAME_RATE
 from streamdiar.frontend.activity import LOCAL_SPEAKERS
 from streamdiar.frontend.segments import Segments
-from streamdiar.inference.decisions import choose_speakers, confidences, make_turns
+from streamdiar.inference.decisions import choose_speakers, confidences
 from streamdiar.inference.evidence import Evidence
+from streamdiar.inference.labelled import Cut, Labelled
 from streamdiar.online import window
 from streamdiar.online.labels import Labels, Matching
 from streamdiar.online.names import Names
@@ -18,7 +19,6 @@ from streamdiar.speakers.memory import NO_LABEL, Memory
 from streamdiar.speakers.model import SpeakerModel
 from streamdiar.speakers.recognition import recognise
 from streamdiar.speakers.voices import NamedVoices
-from streamdiar.turns import Alias, Update, anonymous
 
 ALIAS_PATIENCE_FRAMES = 20 * FRAME_RATE
 
@@ -29,7 +29,7 @@ class Tracker:
     speaker: np.ndarray  # (LOCAL_SPEAKERS, window segments), as last inferred
     label: np.ndarray  # (LOCAL_SPEAKERS, window segments), as given out
     labels: Labels = field(default_factory=Labels)
-    names: Names = field(default_factory=Names)
+    scatter: np.ndarray = field(default_factory=lambda: np.zeros(0))  # sums about the recording's scale; empty for none
     frames: int = 0  # heard so far
     final_frames: int = 0
 
@@ -43,26 +43,27 @@ class Tracker:
         segments: Segments,
         model: SpeakerModel,
         voices: NamedVoices | None,
+        names: Names,
         settings: Settings,
-        end: int | None,
-        *,
-        flush: bool = False,
-    ) -> Update:
-        """Label a window that has moved on by one step. `end` is the stream's last frame, once it has ended.
+        cut: Cut,
+    ) -> Labelled:
+        """Label a window that has moved on by one step.
 
-        With `flush`, the whole window becomes final and enters the memory, and the next one starts empty.
+        An early step leaves the window where it was. When handing over, all of it enters the memory.
         """
-        self.frames += settings.timing.step
-        final_from = self.final_frames
-        ahead = 0 if flush else settings.timing.ahead
-        leaving = (settings.timing.window if flush else settings.timing.step) // settings.timing.segment
-        self.final_frames = max(final_from, self.frames - ahead if end is None else end)
+        heard, final_from = self.frames + settings.timing.step, self.final_frames
+        self.final_frames = max(final_from, heard - settings.timing.ahead if cut.end is None else cut.end)
+        patience = 0 if cut.is_last else ALIAS_PATIENCE_FRAMES
         if not len(segments.local):
-            self._slide(leaving)
-            return Update((), (), self.final_frames / FRAME_RATE)
+            merged = {}
+            if len(memory := self.memory) and (cut.is_last or self.labels.orphaned_at):
+                matching = Matching(memory.speaker, memory.label, memory.seconds, memory.speaker.max() + 1)
+                merged = self._merge_labels(matching, heard, patience)
+            self._move_on(settings, cut)
+            return Labelled.silence(heard, self.final_frames, merged)
 
         cells, remembered = (segments.local, segments.position), len(self.memory)
-        starts = self.frames - settings.timing.window + segments.position * settings.timing.segment
+        starts = heard - settings.timing.window + segments.position * settings.timing.segment
         frames = starts[:, None] + np.arange(settings.timing.segment)
         undecided = segments.active & (frames >= final_from)
         unsettled = undecided.any(1)
@@ -81,37 +82,35 @@ class Tracker:
             seconds,
             posteriors.shape[1],
         )
-        in_time = np.where(undecided, frames, self.frames).min(1).argsort(kind="stable")
-        self.labels.complete(matching, speakers[in_time[unsettled[in_time]]], settings.most_speakers)
+        in_time = np.where(undecided, frames, heard).min(1).argsort(kind="stable")
+        self.labels.complete(matching, speakers[in_time[unsettled[in_time]]], settings.most_speakers, names.given)
         labels, confidence = matching.label_of[speakers], confidences(posteriors, speakers, spoken)
 
         final = undecided & (frames < self.final_frames)
-        pending = segments.active & (frames >= self.final_frames) & (end is None)
+        pending = segments.active & (frames >= self.final_frames) & (cut.end is None)
         given = final.any(1)
+        if cut.early:  # the whole step may give its new speech to another local speaker
+            new = given & (starts >= self.frames)
+            self.label[:, segments.position[new]] = labels[new]
         self.label[segments.local[given], segments.position[given]] = labels[given]
         self.labels.count = max(self.labels.count, int(labels[given].max(initial=NO_LABEL)) + 1)
-        aliases = self._apply_aliases(matching, ALIAS_PATIENCE_FRAMES if end is None else 0)
+        merged, recognised = self._merge_labels(matching, heard, patience), None
         if voices:
             known = matching.label_of.tolist()
-            found = recognise(voices, model, fit, spoken, [self.names.given.get(label) for label in known], settings)
-            names = {label: name for label, name in zip(known, found, strict=True) if name and label != NO_LABEL}
-            aliases += self.names.update(names, set(labels[given].tolist()), self.frames, is_last=end is not None)
-        self._remember(segments, fit.evidence.rows(slice(remembered, None)), leaving)
-        self.memory.shrink_to(settings.memory, model.likelihood.points)
-        self._slide(leaving)
-        return Update(
-            make_turns(final, frames, labels, confidence, self.names),
-            make_turns(pending, frames, labels, confidence, self.names),
-            self.final_frames / FRAME_RATE,
-            tuple(aliases),
-        )
+            found = recognise(voices, model, fit, spoken, [names.recognised.get(label) for label in known], settings)
+            recognised = {label: name for label, name in zip(known, found, strict=True) if name and label != NO_LABEL}
+        if not cut.early:
+            self._remember(segments, fit.evidence.rows(slice(remembered, None)), _leaving(settings, cut))
+            self.memory.shrink_to(settings.memory, model.likelihood.points)
+        self._move_on(settings, cut)
+        return Labelled(heard, self.final_frames, frames, final, pending, labels, confidence, merged, recognised)
 
-    def _apply_aliases(self, matching: Matching, patience: int) -> list[Alias]:
-        heirs = self.labels.aliases(matching, self.frames, patience)
+    def _merge_labels(self, matching: Matching, now: int, patience: int) -> dict[int, int]:
+        heirs = self.labels.aliases(matching, now, patience)
         for label, heir in heirs.items():
             self.label[self.label == label] = heir
             self.memory.label[self.memory.label == label] = heir
-        return [Alias(anonymous(label), self.names(heir)) for label, heir in heirs.items()]
+        return heirs
 
     def _remember(self, segments: Segments, evidence: Evidence, leaving: int) -> None:
         """Move the segments that are about to leave the window into the memory."""
@@ -127,7 +126,15 @@ class Tracker:
                 segments.local[index],
             )
 
-    def _slide(self, step: int) -> None:
+    def _move_on(self, settings: Settings, cut: Cut) -> None:
+        if cut.early:
+            return
+        self.frames, leaving = self.frames + settings.timing.step, _leaving(settings, cut)
         for table, empty in ((self.speaker, window.UNDECIDED), (self.label, NO_LABEL)):
-            table[:, :-step] = table[:, step:]
-            table[:, -step:] = empty
+            table[:, :-leaving] = table[:, leaving:]
+            table[:, -leaving:] = empty
+
+
+def _leaving(settings: Settings, cut: Cut) -> int:
+    """How many segments leave the window."""
+    return (settings.timing.window if cut.handing_over else settings.timing.step) // settings.timing.segment

@@ -10,6 +10,7 @@ import numpy as np
 
 from streamdiar.audio.raw import RawDecoder
 from streamdiar.errors import StreamdiarError
+from streamdiar.models import model_name
 from streamdiar.online import checkpoint
 from streamdiar.online.diarizer import Diarizer
 from streamdiar.results.rttm import rttm_line
@@ -41,8 +42,8 @@ class Stream:
             raise ServerError("bad_option", str(error)) from error
         if saved is not None:
             self._resume(parse_message(saved))
-        self.saved_at = self.diarizer.state.intake.received
-        model = checkpoint.model_identity(settings)["name"]
+        self.saved_at = self.diarizer._stream.intake.received
+        model = model_name(settings) or "bic"
         return self._reply([dumps("ready", offset=self._offset, latency=settings.latency, model=model)])
 
     def feed(self, audio: bytes, fall_back: bool) -> Reply:
@@ -55,7 +56,7 @@ class Stream:
         except StreamdiarError as error:
             messages += self._announce(self.diarizer.finish())  # what came before the fault is still good
             return self._reply(messages, ServerError("bad_audio", str(error)))
-        intake, every = self.diarizer.state.intake, self.request.options.checkpoint_seconds
+        intake, every = self.diarizer._stream.intake, self.request.options.checkpoint_seconds
         if every and intake.received - self.saved_at >= every * intake.rate:
             messages += self.save().messages
         return self._reply(messages)
@@ -63,24 +64,24 @@ class Stream:
     def finish(self) -> Reply:
         messages = self._announce(self.diarizer.finish())
         talk_time = {speaker: round(seconds, 2) for speaker, seconds in self.talk_time.items()}
-        return self._reply([*messages, dumps("summary", seconds=self.diarizer.state.final_until, talk_time=talk_time)])
+        return self._reply([*messages, dumps("summary", seconds=self.diarizer.seconds, talk_time=talk_time)])
 
     def save(self) -> Reply:
-        self.saved_at = self.diarizer.state.intake.received
-        state = base64.b64encode(checkpoint.save(self.diarizer)).decode()
+        self.saved_at = self.diarizer._stream.intake.received
+        state = base64.b64encode(self.diarizer.save()).decode()
         # Base64 needs no escaping, and scanning it for that would cost more than saving it.
         head = dumps("checkpoint", offset=self._offset, talk_time=self.talk_time)
         return self._reply([f'{head[:-1]},"state":"{state}"}}'])
 
     @property
     def _offset(self) -> int:
-        return self.diarizer.state.intake.received * self.request.options.frame_bytes
+        return self.diarizer._stream.intake.received * self.request.options.frame_bytes
 
     def _reply(self, messages: list[str], error: ServerError | None = None) -> Reply:
-        return Reply(messages, self.diarizer.state.intake.wanted * self.request.options.frame_bytes, error)
+        return Reply(messages, self.diarizer._stream.intake.wanted * self.request.options.frame_bytes, error)
 
     def _push(self, audio: bytes) -> Iterator[Update]:
-        intake = self.diarizer.state.intake
+        intake = self.diarizer._stream.intake
         samples = self._decoder.decode(audio)
         while len(samples):
             count, before = min(intake.wanted, intake.rate // PUSHES_A_SECOND), intake.delivered
@@ -89,7 +90,7 @@ class Stream:
                 yield update
 
     def _announce(self, update: Update) -> list[str]:
-        state, messages = self.diarizer.state, []
+        state, messages = self.diarizer._stream, []
         if update.fallback != self.fallback:
             self.fallback = update.fallback
             messages.append(dumps("fallback", active=update.fallback))
@@ -105,7 +106,7 @@ class Stream:
         if message["type"] != "checkpoint":
             raise ServerError("bad_message", "with resume=true, the first message must be a checkpoint")
         try:
-            self.diarizer = checkpoint.restore(base64.b64decode(message["state"], validate=True), self.request.settings)
+            self.diarizer = Diarizer.restore(base64.b64decode(message["state"], validate=True), self.request.settings)
             self.talk_time = {name: float(seconds) for name, seconds in message["talk_time"].items()}
         except checkpoint.IncompatibleCheckpoint as error:
             raise ServerError("incompatible_checkpoint", str(error)) from error
@@ -113,13 +114,13 @@ class Stream:
             raise ServerError("bad_checkpoint", str(error)) from error
         except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as error:
             raise ServerError("bad_checkpoint", "the checkpoint is damaged: send it back as it came") from error
-        options, state = self.request.options, self.diarizer.state
+        options, state = self.request.options, self.diarizer._stream
         channels = state.intake.held[0].shape[1] if state.intake.held else options.channels
         if (state.intake.rate, channels) != (options.sample_rate, options.channels):
             problem = f"the checkpoint was made with sample_rate {state.intake.rate} and channels {channels}"
             raise ServerError("incompatible_checkpoint", problem)
         times = self.talk_time.values()
-        is_sound = len(times) <= MOST_TALKERS and all(0 <= seconds <= state.final_until + 1 for seconds in times)
+        is_sound = len(times) <= MOST_TALKERS and all(0 <= seconds <= state.intake.seconds + 1 for seconds in times)
         if state.finished or message.get("offset") != self._offset or not is_sound:
             raise ServerError("bad_checkpoint", "the checkpoint is damaged, or was made with another encoding")
 
@@ -135,7 +136,7 @@ class DiartStream(Stream):
 
     def finish(self) -> Reply:
         """diart's client never says that it has ended, so a copy finishes, and the stream can go on."""
-        return self._reply(self._announce(checkpoint.fork(self.diarizer).finish()))
+        return self._reply(self._announce(self.diarizer.fork().finish()))
 
     def _announce(self, update: Update) -> list[str]:
         new = [replace(t, start=max(t.start, self.sent_until)) for t in update.final if t.end > self.sent_until]
@@ -147,7 +148,7 @@ def warm_up(request: StreamRequest) -> None:
     """Load and run the models, and see that a client could send this server's checkpoints back."""
     stream = Stream(request)
     stream.diarizer = Diarizer(request.options.sample_rate, request.settings)
-    stream.diarizer.push(np.zeros(2 * stream.diarizer.state.intake.wanted))
+    stream.diarizer.push(np.zeros(2 * stream.diarizer.wanted))
     (saved,) = stream.save().messages
     if len(saved) > limits.MESSAGE_BYTES // 2:  # the rest is for the speaker memory and the audio of a step
         raise StreamdiarError("with these settings, checkpoints would be too large to resume from: lower --look-back")

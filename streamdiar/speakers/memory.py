@@ -23,7 +23,7 @@ class Memory:
     seconds: np.ndarray
     speaker: np.ndarray  # as now inferred
     label: np.ndarray  # as given out
-    voice: np.ndarray  # the local voice that may still add to the piece, or -1
+    local: np.ndarray  # the local speaker who may still add to the piece, or -1
 
     @classmethod
     def empty(cls, size: int, dtype: DTypeLike = np.float32) -> Self:
@@ -37,26 +37,26 @@ class Memory:
         return Evidence(self.weight, self.moment)
 
     def add(
-        self, weight: float, moment: np.ndarray, seconds: float, speaker: int, label: int, voice: int | None
+        self, weight: float, moment: np.ndarray, seconds: float, speaker: int, label: int, local: int | None
     ) -> None:
-        """Remember one segment, as part of its voice's latest piece if it has a voice and continues that."""
-        for latest in np.flatnonzero(self.voice == voice).tolist():
+        """Remember one segment, as part of its local speaker's latest piece if it has one and continues that."""
+        for latest in np.flatnonzero(self.local == local).tolist():
             if (self.speaker[latest], self.label[latest]) == (speaker, label) and self.seconds[latest] < PIECE_SECONDS:
                 self._grow(latest, weight, moment, seconds)
                 return
-            self.voice[latest] = -1
-        values = weight, moment, seconds, speaker, label, -1 if voice is None else voice
+            self.local[latest] = -1
+        values = weight, moment, seconds, speaker, label, -1 if local is None else local
         for (name, column), value in zip(vars(self).items(), values, strict=True):
             setattr(self, name, np.concatenate([column, np.array([value], column.dtype)]))
 
-    def close_pieces_except(self, voices: np.ndarray) -> None:
-        """A voice that has fallen silent may return as someone else."""
-        self.voice[~(self.voice[:, None] == voices).any(1)] = -1
+    def close_pieces_except(self, heard: np.ndarray) -> None:
+        """A local speaker who has fallen silent may return as someone else."""
+        self.local[~(self.local[:, None] == heard).any(1)] = -1
 
     def shrink_to(self, capacity: int, points: Callable[[Evidence], np.ndarray]) -> None:
         """Join a speaker's two most alike successive pieces. If no speaker has two, forget the one longest unheard.
 
-        Joining any two would, over hours, sort a voice by its words into heaps that pass for different people.
+        Joining any two would, over hours, sort speech by its words into heaps that pass for different people.
         A label's last piece is joined last: without it, its speaker would get a new label each time that they spoke.
         """
         while len(self) > capacity:

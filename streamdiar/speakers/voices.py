@@ -11,6 +11,7 @@ import numpy as np
 
 from streamdiar.audio.sources import open_file
 from streamdiar.errors import StreamdiarError
+from streamdiar.files import name_of
 from streamdiar.frontend.chunks import offline_intake, read_chunks
 from streamdiar.frontend.pipeline import Detector
 from streamdiar.inference.evidence import Evidence
@@ -91,7 +92,7 @@ def find_clips(folder: Path) -> tuple[tuple[str, Path], ...]:
     for path in sorted(folder.rglob("*")):
         parts = path.relative_to(folder).parts
         if path.is_file() and path.suffix.lower() not in NOT_CLIPS and not any(part[0] == "." for part in parts):
-            name = parts[0] if len(parts) > 1 else path.stem
+            name = name_of(parts[0] if len(parts) > 1 else path.stem)
             if not is_anonymous(name):  # saved but not renamed: it would collide with this recording's own labels
                 clips.append((name, path))
     return tuple(clips)

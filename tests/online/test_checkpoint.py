@@ -1,111 +1,117 @@
-"""Saving a stream, and refusing what is not a saved stream."""
+"""What a checkpoint weighs, which streams may take it, and refusing what is not one."""
 
 import json
 import shutil
 import zlib
-from dataclasses import make_dataclass
 
+import msgspec
 import numpy as np
 import pytest
-import soxr
-from helpers import RATE, ROOT, cut
+import soundfile
+from helpers import RATE, cut, main_label
 
 from streamdiar import Diarizer, Settings, StreamdiarError
 from streamdiar.online import checkpoint
-from streamdiar.online.checkpoint import PREFIX, IncompatibleCheckpoint, fork
-
-
-def rest_of(diarizer, samples):
-    return [diarizer.push(samples), diarizer.finish()]
+from streamdiar.online.checkpoint import PREFIX, IncompatibleCheckpoint, model_of
+from streamdiar.online.schema import Array
+from streamdiar.speakers import catalogue
 
 
 @pytest.fixture(scope="module")
-def midway(demo):
+def saved(demo):
     diarizer = Diarizer()
-    diarizer.push(cut(demo[0], 0, 14.3))
-    return diarizer
+    diarizer.push(cut(demo[0], 0, 9.3))
+    return diarizer.save()
 
 
-@pytest.mark.parametrize(
-    "settings", [{}, {"method": "bic"}, {"model": "ivector"}, {"activity": "energy", "latency": 0.5}], ids=str
-)
-def test_a_restored_stream_goes_on_exactly(demo, settings):
-    diarizer = Diarizer(**settings)
-    diarizer.push(cut(demo[0], 0, 14.3))
-    restored = Diarizer.restore(diarizer.save())
-    assert restored.save() == diarizer.save()
-    assert restored.speaker_at(3) == diarizer.speaker_at(3)
-    updates = rest_of(restored, cut(demo[0], 14.3, 20))
-    assert updates == rest_of(diarizer, cut(demo[0], 14.3, 20)) and updates[0].final
+@pytest.fixture
+def weights(tmp_path):
+    """A copy of the shipped weights and their calibration."""
+    return shutil.copytree(catalogue.WEIGHTS, tmp_path / "weights")
 
 
-def test_a_stream_restored_at_every_turn_of_a_fallback_goes_on_exactly(demo, midway):
-    unbroken, broken, states = fork(midway), fork(midway), []
-    for second in range(14, 26):
-        chunk, updates = cut(demo[0], second + 0.3, second + 1.3), []
-        broken = Diarizer.restore(broken.save())
-        for diarizer in (unbroken, broken):
-            if second in (15, 22):
-                diarizer.fall_back(second == 15)
-            updates.append(diarizer.push(chunk))
-        assert updates[0] == updates[1]
-        states.append(updates[0].fallback)
-    assert not states[0] and states[4] and not states[-1]
-    assert broken.finish() == unbroken.finish()
+def retune(path):
+    calibration = json.loads(path.read_text())
+    path.write_text(json.dumps(calibration | {"noise_seconds": 1.1 * calibration["noise_seconds"]}))
 
 
-@pytest.mark.parametrize("seconds", [0, 0.01, 2.5])
-def test_stereo_at_44100_hz_can_be_saved_at_any_time(demo, seconds):
-    mono = soxr.resample(cut(demo[0], 0, 4), RATE, 44_100)
-    before, after = np.split(np.stack([mono, -mono / 2], 1), [round(seconds * 44_100)])
-    diarizer = Diarizer(44_100)
-    diarizer.push(before)
-    assert rest_of(Diarizer.restore(diarizer.save()), after) == rest_of(diarizer, after)
-
-
-def test_a_finished_stream_stays_finished(midway):
-    diarizer = fork(midway)
-    diarizer.finish()
-    with pytest.raises(StreamdiarError, match="has finished"):
-        Diarizer.restore(diarizer.save()).push(np.zeros(1))
-
-
-def test_another_model_or_setting_is_refused_by_name(midway):
-    with pytest.raises(IncompatibleCheckpoint, match=r"model builtin \w+, and this is ivector"):
-        Diarizer.restore(midway.save(), Settings(model="ivector"))
-    with pytest.raises(IncompatibleCheckpoint, match="max_speakers None, not 2"):
-        Diarizer.restore(midway.save(), Settings(max_speakers=2))
-
-
-def test_a_checkpoint_opens_no_model_file_by_itself(tmp_path):
-    for suffix in (".onnx", ".json"):
-        shutil.copy(
-            ROOT / "streamdiar" / "speakers" / "network" / "weights" / f"builtin{suffix}", tmp_path / f"mine{suffix}"
+def test_a_checkpoint_with_a_full_memory_is_under_200_kb_on_the_wire(demo, shared):
+    diarizer = Diarizer(model=shared / "models" / "campplus.onnx")
+    diarizer.push(cut(demo[0], 0, 16))
+    memory, random = diarizer._stream.engine.tracker.memory, np.random.default_rng(0)
+    while len(memory) < diarizer.settings.memory:  # with noise, which packs worse than speech would
+        memory.add(
+            random.uniform(1, 2), random.normal(0, 0.1, memory.moment.shape[1]), random.uniform(1, 3), 0, 0, None
         )
-    data = Diarizer(model=tmp_path / "mine.onnx").save()
-    assert tmp_path.name.encode() not in data
+    diarizer.push(cut(demo[0], 16, 17))
+    assert len(memory) == diarizer.settings.memory and len(diarizer.save(audio=False)) * 4 / 3 < 200_000
+
+
+def test_another_model_or_setting_is_refused_by_name(saved):
+    with pytest.raises(IncompatibleCheckpoint, match=r"model builtin \w+, and this is ivector"):
+        Diarizer.restore(saved, Settings(model="ivector"))
+    with pytest.raises(IncompatibleCheckpoint, match="max_speakers None, not 2"):
+        Diarizer.restore(saved, Settings(max_speakers=2))
+    with pytest.raises(IncompatibleCheckpoint, match="latency 1.0, not 2.0"):
+        Diarizer.restore(Diarizer(latency=1).save(), Settings())
+    with pytest.raises(IncompatibleCheckpoint, match="encoding s16le, not mulaw"):
+        Diarizer.restore(saved, encoding="mulaw")
+
+
+def test_auto_takes_the_checkpoints_model():
+    data = Diarizer(model="ivector").save()
+    assert model_of(data) == Diarizer.restore(data, Settings(model="auto")).settings.model == "ivector"
+
+
+def test_a_checkpoint_opens_no_model_file_by_itself(weights):
+    data = Diarizer(model=weights / "builtin.onnx").save()
+    assert weights.name.encode() not in data
     with pytest.raises(IncompatibleCheckpoint, match="pass its settings"):
         Diarizer.restore(data)
     assert Diarizer.restore(data, Settings()).settings.model == "builtin"  # the same weights
 
 
-def test_another_format_is_refused_by_its_version(midway, monkeypatch):
-    data = midway.save()
-    monkeypatch.setattr(checkpoint, "VERSION", checkpoint.VERSION + 1)
-    with pytest.raises(IncompatibleCheckpoint, match="has format"):
-        Diarizer.restore(data)
+def test_the_same_weights_with_another_calibration_are_another_model(saved, weights):
+    retune(weights / "builtin.json")
+    with pytest.raises(IncompatibleCheckpoint, match="another calibration"):
+        Diarizer.restore(saved, Settings(model=weights / "builtin.onnx"))
 
 
-def test_a_state_with_other_fields_is_refused_as_another_releases(midway):
-    diarizer = fork(midway)
-    diarizer.state.framer = make_dataclass("Framer", ["lead", "novelty"])(diarizer.state.framer.lead, 0)
-    with pytest.raises(IncompatibleCheckpoint, match="another release"):
-        Diarizer.restore(diarizer.save())
+def test_a_release_that_retunes_the_shipped_calibration_takes_earlier_checkpoints(saved, weights, monkeypatch):
+    retune(weights / "builtin.json")
+    monkeypatch.setattr(catalogue, "WEIGHTS", weights)
+    assert Diarizer.restore(saved, Settings(model=weights / "builtin.onnx")).seconds == 9.3
 
 
-def test_cut_or_changed_bytes_are_refused(midway):
-    data = midway.save()
-    for damaged in (b"", data[:15], data[:-1], data + b"\0", data[:5000] + bytes([data[5000] ^ 1]) + data[5001:]):
+def test_other_named_voices_are_refused(demo, saved, tmp_path):
+    for folder, name, start in (("ours", "Ana", 0), ("copy", "Ana", 0), ("name", "Bo", 0), ("clip", "Ana", 6.3)):
+        (tmp_path / folder).mkdir()
+        soundfile.write(tmp_path / folder / f"{name}.wav", cut(demo[0], start, start + 3), RATE)
+    data = Diarizer(voices=tmp_path / "ours").save()
+    assert b"Ana" not in data and Diarizer.restore(data, Settings(voices=tmp_path / "copy")).enrolled == ()
+    for voices in (tmp_path / "name", tmp_path / "clip", None):
+        with pytest.raises(IncompatibleCheckpoint, match="made with (other )?named voices"):
+            Diarizer.restore(data, Settings(voices=voices))
+    with pytest.raises(IncompatibleCheckpoint, match="made without named voices"):
+        Diarizer.restore(saved, Settings(voices=tmp_path / "ours"))
+
+
+def test_a_mapping_of_voices_travels_in_the_checkpoint(demo):
+    settings = Settings(voices={"Ana": (cut(demo[0], 0, 6), RATE)})
+    data = Diarizer.restore(Diarizer(settings=settings).save()).save()
+    for diarizer in (Diarizer.restore(data), Diarizer.restore(data, settings)):
+        assert main_label(diarizer.push(cut(demo[0], 31.5, 37)).final, 0, 4) == "Ana"
+    with pytest.raises(IncompatibleCheckpoint, match="other named voices"):
+        Diarizer.restore(data, Settings(voices={"Ana": (cut(demo[0], 6.3, 9), RATE)}))
+
+
+def test_a_later_format_is_refused_by_its_number(saved):
+    with pytest.raises(IncompatibleCheckpoint, match="has format 3"):
+        Diarizer.restore(PREFIX.pack(checkpoint.MAGIC, 3, 0) + saved[PREFIX.size :])
+
+
+def test_cut_or_changed_bytes_are_refused(saved):
+    for damaged in (b"", saved[:15], saved[:-1], saved + b"\0", saved[:5000] + bytes([saved[5000] ^ 1]) + saved[5001:]):
         with pytest.raises(StreamdiarError, match="damaged"):
             Diarizer.restore(damaged)
 
@@ -113,37 +119,33 @@ def test_cut_or_changed_bytes_are_refused(midway):
 @pytest.mark.parametrize(
     "damage",
     [
-        lambda state: setattr(state.intake, "received", 10**14),
-        lambda state: setattr(state.intake, "block_samples", 0),
-        lambda state: setattr(state.intake, "delivered", state.intake.delivered * 10**6),
-        lambda state: setattr(state.intake, "held", [np.zeros((0, 10**7), np.float32)]),
-        lambda state: setattr(state.framer, "lead", state.framer.lead[1:]),
-        lambda state: setattr(state.framer, "lead", state.framer.lead.astype(float)),
-        lambda state: state.full.front_end.votes.rows.fill(np.nan),
-        lambda state: state.full.tracker.speaker.fill(10**9),
-        lambda state: state.full.tracker.memory.speaker.fill(10**9),
-        lambda state: setattr(state.full.tracker.memory, "weight", state.full.tracker.memory.weight[1:]),
-        lambda state: setattr(state.full.tracker, "frames", 10**12),
-        lambda state: state.full.handover.moments.fill(-1),
-        lambda state: setattr(state, "final_until", float("inf")),
-        lambda state: setattr(state, "recent", ["a turn"]),
+        lambda state: setattr(state.audio, "received", 10**14),
+        lambda state: setattr(state.audio, "delivered", state.audio.delivered * 10**6),
+        lambda state: setattr(state.audio, "until", 10**9),
+        lambda state: setattr(state.audio, "for_bic", [False] * 10_000),
+        lambda state: setattr(state.audio.blocks, "shape", (10**6, 10**6)),
+        lambda state: setattr(state.audio, "held", Array.of(np.zeros((0, 10**7), np.float32))),
+        lambda state: state.audio.carry.update({"framer.lead": Array.of(np.full(240, np.nan, np.float32))}),
+        lambda state: setattr(state.tracker.window[0], "speaker", 10**9),
+        lambda state: setattr(state.tracker.memory.pieces[0], "speaker", 60_000),
+        lambda state: state.tracker.memory.pieces.pop(),
+        lambda state: setattr(state, "final_frames", 10**12),
+        lambda state: setattr(state, "tracker", None),
+        lambda state: setattr(state.handover, "moments", Array.of(-state.handover.moments.read())),
+        lambda state: setattr(state.timeline, "final_until", float("inf")),
+        lambda state: setattr(state.timeline, "recent", ["a turn"]),
     ],
 )
-def test_an_impossible_state_is_refused_though_its_checksum_is_right(midway, damage):
-    diarizer = fork(midway)
-    damage(diarizer.state)
-    with pytest.raises(StreamdiarError, match="damaged: state"):
-        Diarizer.restore(diarizer.save())
-
-
-def unpacked(data):
-    size = PREFIX.unpack_from(data)[2]
-    return json.loads(data[PREFIX.size : PREFIX.size + size]), data[PREFIX.size + size :]
+def test_an_impossible_state_is_refused_though_its_checksum_is_right(saved, damage):
+    state = checkpoint.unpack(saved)
+    damage(state)
+    with pytest.raises(StreamdiarError, match="damaged"):
+        Diarizer.restore(checkpoint.pack(state))
 
 
 def places(node):
-    """Every (container, key) in JSON, but for the later items of long lists."""
-    for key in node if isinstance(node, dict) else range(min(len(node), 2)):
+    """Every (container, key), but for the later items of long containers."""
+    for key in list(node)[:16] if isinstance(node, dict) else range(min(len(node), 3)):
         yield node, key
         if isinstance(node[key], dict | list):
             yield from places(node[key])
@@ -151,19 +153,19 @@ def places(node):
 
 def test_any_one_wrong_value_is_refused_or_harmless(demo):
     diarizer = Diarizer(method="bic")  # which is quick enough to try hundreds of times
-    diarizer.push(cut(demo[0], 0, 14.3))
-    header, arrays = unpacked(diarizer.save())
-    refused = 0
-    for node, key in list(places(header)):
+    diarizer.push(cut(demo[0], 0, 4.3))
+    state, outcomes = msgspec.msgpack.decode(diarizer.save()[PREFIX.size :]), []
+    for node, key in list(places(state)):
         right = node[key]
-        for node[key] in (None, "x", [], -(10**12), 10**12):  # noqa: B020
-            text = json.dumps(header).encode()
-            prefix = PREFIX.pack(checkpoint.MAGIC, checkpoint.VERSION, len(text), zlib.crc32(text + arrays))
+        for node[key] in (None, "x", [], 0, 10**12):  # noqa: B020
+            body = msgspec.msgpack.encode(state)
             try:
-                restored = Diarizer.restore(prefix + text + arrays, diarizer.settings)
-            except StreamdiarError:
-                refused += 1
+                restored = Diarizer.restore(PREFIX.pack(checkpoint.MAGIC, 2, zlib.crc32(body)) + body)
+            except StreamdiarError as error:
+                outcomes.append(len(str(error).splitlines()))
             else:
-                rest_of(restored, cut(demo[0], 14.3, 16))
+                outcomes.append(0)
+                restored.push(cut(demo[0], 4.3, 5))
+                restored.finish()
         node[key] = right
-    assert refused > 500
+    assert set(outcomes) == {0, 1} and sum(outcomes) > 500

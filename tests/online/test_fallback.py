@@ -134,9 +134,9 @@ def test_a_speaker_whom_bic_opened_but_never_gave_out_is_not_handed_back_to_it(d
     diarizer = Diarizer(activity="energy")
     diarizer.fall_back(True)
     diarizer.push(cut(demo[0], 0, 6))
-    cast = diarizer.state.bic.tracker.cast
-    totals = cast.totals(cast.labels)
-    cast.introduce(totals, np.array([1]), 2)  # a twin, who loses every tie
+    speakers = diarizer._stream.engine.bic.speakers
+    totals = speakers.totals(speakers.labels)
+    speakers.introduce(totals, np.array([1]), 2)  # a twin, who loses every tie
     for second in range(4):
         diarizer.fall_back(second % 2 == 1)
         assert labels(diarizer.push(np.zeros(2 * RATE)).final) <= {"speaker1"}

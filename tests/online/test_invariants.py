@@ -168,7 +168,7 @@ def test_state_is_plain_data_and_no_part_of_it_keeps_growing(demo, activity, rep
     for peak in peaks:
         for chunk in np.array_split(demo[0], 4) * repeats:
             diarizer.push(chunk)
-            peak |= container_sizes(diarizer.state)
+            peak |= container_sizes([part for name, part in vars(diarizer._stream).items() if name != "setup"])
     early, late = peaks
     grown = {name for name, size in late.items() if size > 1.5 * early[name] + 8 and not name.startswith(filling)}
     assert {name: (early[name], late[name]) for name in grown} == {}

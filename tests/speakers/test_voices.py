@@ -8,9 +8,8 @@ import pytest
 import soundfile
 from helpers import RATE, cut, final_pieces, labels, live_turns, main_label, stream
 
-from streamdiar import Alias, Diarizer, StreamdiarError, Turn, diarize
+from streamdiar import Diarizer, StreamdiarError, Turn, diarize
 from streamdiar.inference.decisions import make_turns
-from streamdiar.online.names import SETTLED_FRAMES, Names
 from streamdiar.speakers.voices import VoiceFolder
 
 ENGINES = [live_turns, lambda samples, **settings: diarize(samples, RATE, **settings)]
@@ -103,11 +102,3 @@ def test_a_clip_with_too_little_speech_is_refused_by_name(demo, tmp_path):
 def test_a_missing_folder_of_voices_is_an_error(tmp_path):
     with pytest.raises(StreamdiarError, match="there is no folder"):
         Diarizer(voices=tmp_path / "typo")
-
-
-def test_a_label_that_gains_a_name_is_announced_once_the_name_has_held():
-    names = Names()
-    assert names.update({}, {0}, 100, is_last=False) == []
-    assert names.update({0: "Ana", 1: "Bo"}, {0, 1}, 200, is_last=False) == []
-    assert names.update({0: "Ana", 1: "Bo"}, {0}, 200 + SETTLED_FRAMES, is_last=False) == [Alias("speaker1", "Ana")]
-    assert names.update({0: "Ana", 1: "Bo"}, {0}, 900, is_last=True) == []
