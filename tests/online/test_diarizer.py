@@ -136,7 +136,7 @@ def test_a_caller_may_reuse_its_buffer(speech):
     [
         ([0.0, np.nan], "at 3.00 s is NaN"),
         ([np.inf], "infinite"),
-        (b"\0\0", "must be numbers"),
+        ("00", "must be numbers"),
         (np.zeros((2, 2, 2)), "shaped"),
         (np.zeros((2, 1600)), r"\(samples, channels\)"),
         (np.zeros((1600, 2)), "began with 1 channel"),
@@ -169,7 +169,7 @@ def test_a_bad_model_file_is_named(tmp_path, setting, content):
 
 def test_keywords_override_the_settings_object():
     diarizer = Diarizer(RATE, Settings(latency=5, activity="energy"), latency=1)
-    assert diarizer.settings == Settings(latency=1, activity="energy")
+    assert diarizer.settings == Settings(latency=1, activity="energy", model="builtin")
 
 
 def test_join_turns_joins_only_one_speakers_touching_pieces_and_averages_confidence_over_time():

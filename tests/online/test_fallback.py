@@ -9,7 +9,8 @@ import soundfile
 from helpers import RATE, cut, final_pieces, labels, main_label, stream, talk_time
 
 from streamdiar import Diarizer
-from streamdiar.online import diarizer as diarizer_module
+from streamdiar.bic.criterion import frame_sums
+from streamdiar.online import hearing
 from streamdiar.online.governor import Governor
 
 CHUNK = RATE // 10
@@ -33,10 +34,10 @@ class SlowModel:
 def overloaded(demo):
     """The demo three times as from a microphone, on a machine that is overloaded during the second."""
     audio, length, clock = np.tile(demo[0], 3), len(demo[0]) / RATE, SimpleNamespace(now=0.0)
-    detector, model = diarizer_module.load_models(Diarizer().settings)
+    detector, model = hearing.load_models(Diarizer().settings)
     with pytest.MonkeyPatch.context() as patch:
         slow = SlowModel(model, clock, (length - 4, 2 * length - 12))
-        patch.setattr(diarizer_module, "load_models", lambda _: (detector, slow))
+        patch.setattr(hearing, "load_models", lambda _: (detector, slow))
         diarizer, governor, updates, lags = Diarizer(), Governor(), [], []
     for start in range(0, len(audio), CHUNK):
         clock.now = max(clock.now, spoken := (start + CHUNK) / RATE)
@@ -135,8 +136,8 @@ def test_a_speaker_whom_bic_opened_but_never_gave_out_is_not_handed_back_to_it(d
     diarizer.fall_back(True)
     diarizer.push(cut(demo[0], 0, 6))
     speakers = diarizer._stream.engine.bic.speakers
-    totals = speakers.totals(speakers.labels)
-    speakers.introduce(totals, np.array([1]), 2)  # a twin, who loses every tie
+    unheard = np.random.default_rng(0).normal(50, 1, (1, 100, 20))  # unlike any sound that follows
+    speakers.introduce(frame_sums(unheard), np.array([1]), 2)
     for second in range(4):
         diarizer.fall_back(second % 2 == 1)
         assert labels(diarizer.push(np.zeros(2 * RATE)).final) <= {"speaker1"}

@@ -34,5 +34,5 @@ def test_a_clip_is_never_replaced_repeated_or_put_outside_its_folder(tmp_path):
     (tmp_path / "Ana" / "1.wav").touch()
     given = [("speaker1", b"1"), ("speaker1", b"1"), ("speaker1", b"2"), ("Ana", b"3"), ("../Bo", b"4")]
     saved = [save_clip(tmp_path, speaker, clip) for speaker, clip in given]
-    expected = [Path("speaker1.wav"), None, Path("speaker1-2.wav"), None, Path("_._Bo.wav")]
+    expected = [Path("speaker1.wav"), None, Path("speaker1-2.wav"), None, Path("%2E.%2FBo.wav")]
     assert [path and path.relative_to(tmp_path) for path in saved] == expected
