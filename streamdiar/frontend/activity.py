@@ -1,29 +1,30 @@
-"""Voice activity: where speech is, where two people overlap, and which nearby frames are the same voice.
+"""Voice activity: where speech is, where two people overlap, and which nearby frames are the same person's.
 
-A detector keeps a ring of weighted votes for each frame. Its three *voices* are local: a column follows one
-person only while they keep talking, and passes to someone else after a few seconds.
+A detector gives weighted votes for each frame. Its three speakers are *local*: a column follows one person only while
+they keep talking, and passes to someone else after a few seconds.
 """
 
 import math
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from itertools import permutations
 
 import numpy as np
 
 from streamdiar.audio.ring import Ring
 from streamdiar.clock import FRAME_SAMPLES, Timing
-from streamdiar.frontend import segmenter
+from streamdiar.frontend import segmenter, stillness
 from streamdiar.frontend.segmenter import Context, Segmenter
 from streamdiar.networks.segmenter_layout import FILTERS
 
 LOCAL_SPEAKERS = 3
-SPEECH, OVERLAP, WEIGHT = range(LOCAL_SPEAKERS, LOCAL_SPEAKERS + 3)  # the columns after the voices'
+SPEECH, OVERLAP, WEIGHT = range(LOCAL_SPEAKERS, LOCAL_SPEAKERS + 3)  # the columns after the local speakers'
 VOTE_COLUMNS = WEIGHT + 1
 
 TAPER_FRAMES = 100  # the newest frames of a window have heard little of what follows, so their votes count less
 REHEARD_FRAMES = 48  # so a pass that goes on hears them again
 LEVEL_TOLERANCE = 0.2  # nats: when the window's level has moved further, the context's normalisation no longer fits
+DIGITAL_SILENCE = 1e-6  # a frame that moves less holds only what resampling leaves of a constant
 
 _CLASS_VOTES = np.array(
     [
@@ -49,15 +50,17 @@ class ActivityState:
     middle: Ring
     half_range: Ring
     context: Context
-    order: np.ndarray  # of the context's voices among the votes'
+    order: np.ndarray  # of the context's speakers among the votes'
+    power: Ring  # of the sub-bands that tell stillness
     rows_after_context: int = 0
     frames_to_restart: int = 0
+    is_resting: bool = False
 
 
 class NeuralActivity:
     """segmentation-3.0 on a sliding window. Between whole windows, it hears only the newest audio, and goes on.
 
-    Going on for ever would keep the first window's normalisation, and its three voices, for the whole stream.
+    Going on for ever would keep the first window's normalisation, and its three speakers, for the whole stream.
     """
 
     def __init__(self, network: Segmenter) -> None:
@@ -68,12 +71,21 @@ class NeuralActivity:
         samples = math.ceil(timing.activity_window / timing.step) * timing.step * FRAME_SAMPLES
         middle, half_range = (Ring.of_shape(_rows(timing.activity_window), FILTERS) for _ in range(2))
         audio = Ring.of_shape(samples + segmenter.FILTER_HISTORY)
-        return ActivityState(audio, middle, half_range, Context.blank(), np.arange(LOCAL_SPEAKERS))
+        power = Ring.of_shape(stillness.STILL_FRAMES + timing.step, stillness.SUB_BANDS)
+        return ActivityState(audio, middle, half_range, Context.blank(), np.arange(LOCAL_SPEAKERS), power)
 
     def vote(self, state: ActivityState, block: np.ndarray, features: np.ndarray, votes: Ring, timing: Timing) -> None:
         """Add this step's votes. `votes` already ends with the block's frames."""
         state.audio.append(block)
-        self._filter(state, state.audio.last(segmenter.FILTER_HISTORY + len(block)))
+        state.power.append(stillness.sub_band_power(features))
+        was_resting, state.is_resting = state.is_resting, stillness.is_still(state.power.last(len(state.power.rows)))
+        if state.is_resting:
+            state.frames_to_restart = 0
+            return
+        if was_resting:
+            self.refilter(state, timing)
+        else:
+            self._filter(state, state.audio.last(segmenter.FILTER_HISTORY + len(block)))
         samples = state.audio.last(timing.activity_window * FRAME_SAMPLES)
         restart = state.frames_to_restart <= 0 or _level_has_moved(samples, state.context)
         frames = timing.activity_window if restart else timing.step + REHEARD_FRAMES
@@ -88,15 +100,34 @@ class NeuralActivity:
         state.rows_after_context = count - passed * segmenter.OUTPUT_ROWS
         state.frames_to_restart -= timing.step
 
-        nearest_output, weights = _frames_of_pass(frames, count)
-        new, earlier = (classes @ _CLASS_VOTES).take(nearest_output, 0, mode="clip") * weights, votes.last(frames)
+        new, earlier = _votes_of_pass(classes, samples[-frames * FRAME_SAMPLES :], count), votes.last(frames)
         if restart:
             state.order = _matching_order(earlier, new)
         new[:, :LOCAL_SPEAKERS] = new[:, state.order]
         votes.rewrite_last(earlier + new)
 
+    def vote_on_all(self, samples: np.ndarray, features: np.ndarray, timing: Timing) -> np.ndarray:
+        """Votes for a whole stretch, from overlapping windows. The last one ends where the stretch does."""
+        votes, power = np.zeros((len(features), VOTE_COLUMNS), np.float32), stillness.sub_band_power(features)
+        padded, frames = np.pad(samples, (segmenter.FILTER_HISTORY, 0)), min(timing.activity_window, len(features))
+
+        @lru_cache(frames // timing.step)
+        def filtered(start: int) -> list[np.ndarray]:
+            step = padded[start * FRAME_SAMPLES :][: segmenter.FILTER_HISTORY + timing.step * FRAME_SAMPLES]
+            return self._network.filter(step)
+
+        for start in (*range(0, len(features) - frames, timing.activity_period), len(features) - frames):
+            span, window = slice(start, start + frames), samples[start * FRAME_SAMPLES :][: frames * FRAME_SAMPLES]
+            if not stillness.is_still(power[span]):
+                steps = map(filtered, range(start, span.stop, timing.step))
+                rows = [np.concatenate(parts) for parts in zip(*steps, strict=True)]
+                new = _votes_of_pass(self._network.classify(window, rows, 1)[0], window, len(rows[0]))
+                new[:, :LOCAL_SPEAKERS] = new[:, _matching_order(votes[span], new)]
+                votes[span] += new * _taper(frames)[::-1]
+        return votes
+
     def refilter(self, state: ActivityState, timing: Timing) -> None:
-        """Rebuild the filtered rows from the audio: they are five times its size, and not worth saving."""
+        """Rebuild the filtered rows from the audio."""
         samples, step = state.audio.last(len(state.audio.rows)), timing.step * FRAME_SAMPLES
         for start in range(0, len(samples) - segmenter.FILTER_HISTORY, step):
             self._filter(state, samples[start : start + segmenter.FILTER_HISTORY + step])
@@ -115,13 +146,24 @@ def _rows(frames: int) -> int:
     return frames * FRAME_SAMPLES // segmenter.ROW_SAMPLES
 
 
+def _votes_of_pass(classes: np.ndarray, samples: np.ndarray, rows: int) -> np.ndarray:
+    """For the frames of `samples`, with which a pass over `rows` ends."""
+    frames = samples.reshape(-1, FRAME_SAMPLES)
+    votes = (classes @ _CLASS_VOTES).take(_nearest_outputs(len(frames), rows), 0, mode="clip")
+    # The network normalises whatever it is given, and so can hear speech in nothing.
+    votes[np.abs(frames[:, 1::8] - frames[:, :1]).max(1) < DIGITAL_SILENCE, :WEIGHT] = 0
+    return votes * _taper(len(frames))
+
+
 @cache
-def _frames_of_pass(frames: int, rows: int) -> tuple[np.ndarray, np.ndarray]:
-    """For each of the last `frames` of a pass over `rows`: the network's nearest output, and the weight of its vote."""
-    frames_to_end = np.arange(frames, 0, -1, dtype=np.float32)
-    centres = segmenter.FILTER_HISTORY + rows * segmenter.ROW_SAMPLES - (frames_to_end - 0.5) * FRAME_SAMPLES
-    nearest = np.rint((centres - segmenter.OUTPUT_FIELD / 2) / (segmenter.OUTPUT_ROWS * segmenter.ROW_SAMPLES))
-    return nearest.astype(int), np.minimum(frames_to_end / TAPER_FRAMES, 1)[:, None]
+def _nearest_outputs(frames: int, rows: int) -> np.ndarray:
+    centres = segmenter.FILTER_HISTORY + rows * segmenter.ROW_SAMPLES - np.arange(frames - 0.5, 0, -1) * FRAME_SAMPLES
+    return np.rint((centres - segmenter.OUTPUT_FIELD / 2) / (segmenter.OUTPUT_ROWS * segmenter.ROW_SAMPLES)).astype(int)
+
+
+@cache
+def _taper(frames: int) -> np.ndarray:
+    return np.minimum(np.arange(frames, 0, -1, dtype=np.float32) / TAPER_FRAMES, 1)[:, None]
 
 
 def probabilities(votes: np.ndarray) -> np.ndarray:
@@ -130,6 +172,6 @@ def probabilities(votes: np.ndarray) -> np.ndarray:
 
 
 def _matching_order(earlier: np.ndarray, new: np.ndarray) -> np.ndarray:
-    """The network numbers its voices afresh in each window: find the order that continues the earlier ones."""
+    """The network numbers its speakers afresh in each window: find the order that continues the earlier ones."""
     agreement = probabilities(earlier)[:, :LOCAL_SPEAKERS].T @ new[:, :LOCAL_SPEAKERS]
     return _ORDERS[agreement[np.arange(LOCAL_SPEAKERS), _ORDERS].sum(1).argmax()]

@@ -25,10 +25,17 @@ _FLOOR_MEANS = np.tile(np.eye(SUB_BANDS, dtype=np.float32), (FLOOR_SMOOTHING_FRA
 
 
 class EnergyActivity:
-    """Needs no download. It hears one voice, so it finds no overlap and leaves every change to the VB-HMM."""
+    """Needs no download. It hears one local speaker, so it finds no overlap and leaves every change to the VB-HMM."""
 
     def start(self, timing: Timing) -> Ring:
         return Ring.of_shape(HISTORY_FRAMES, SUB_BANDS)
+
+    def vote_on_all(self, samples: np.ndarray, features: np.ndarray, timing: Timing) -> np.ndarray:
+        state, votes = self.start(timing), Ring.of_shape(len(features) + SMOOTHING_FRAMES, VOTE_COLUMNS)
+        for step in np.split(features, len(features) // timing.step):
+            votes.extend(len(step))
+            self.vote(state, samples, step, votes, timing)
+        return votes.last(len(features))
 
     def hear(self, state: Ring, features: np.ndarray) -> None:
         bands = np.exp(features[:, FIRST_BAND : FIRST_BAND + SUB_BANDS * BANDS_EACH])

@@ -7,13 +7,20 @@ import numpy as np
 
 from streamdiar.audio.ring import Ring
 from streamdiar.clock import Timing
-from streamdiar.frontend.activity import VOTE_COLUMNS, NeuralActivity
+from streamdiar.frontend.activity import SPEECH, VOTE_COLUMNS, WEIGHT, NeuralActivity
 from streamdiar.frontend.energy import EnergyActivity
 from streamdiar.frontend.features import BANDS
 from streamdiar.frontend.segments import Encoder, Segments, cut_segments
 from streamdiar.settings import Settings
 
 type Detector = NeuralActivity | EnergyActivity
+
+FAINTEST_SPEECH = 0.15  # a chance from which later votes could still make a frame speech
+
+
+def holds_speech(votes: np.ndarray) -> bool:
+    """Whether these frames are worth the speaker model's time."""
+    return bool((votes[:, SPEECH] > FAINTEST_SPEECH * votes[:, WEIGHT]).any())
 
 
 @dataclass
@@ -41,11 +48,13 @@ class FrontEnd:
         self.votes.extend(len(features))
         detector.vote(self.detector_state, block, features, self.votes, timing)
 
-        # The last step's newest outputs had not heard what came next: compute them again, with context on both sides.
         context = encoder.context_frames
-        outputs = encoder.frame_outputs(self.features.last(min(len(features) + context, self.features.end)))
         self.outputs.extend(len(features) // encoder.stride)
-        self.outputs.rewrite_last(outputs[-((len(features) + context // 2) // encoder.stride) :])
+        # The last step's newest outputs had not heard what came next: compute them again, with context on both sides.
+        renewed = min(len(features) + context // 2, len(self.votes.rows))
+        if holds_speech(self.votes.last(renewed)):
+            outputs = encoder.frame_outputs(self.features.last(min(len(features) + context, self.features.end)))
+            self.outputs.rewrite_last(outputs[-(renewed // encoder.stride) :])
 
     def segments(self, frames: int, encoder: Encoder, settings: Settings) -> Segments:
         """Those of the last `frames`."""

@@ -1,4 +1,4 @@
-"""Short fixed-length segments, with additive statistics for each voice that sounds in one."""
+"""Short fixed-length segments, with additive statistics for each local speaker who sounds in one."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -9,7 +9,7 @@ from streamdiar.clock import FRAME_RATE
 from streamdiar.frontend.activity import LOCAL_SPEAKERS, OVERLAP, SPEECH, probabilities
 from streamdiar.settings import Settings
 
-OVERLAP_WEIGHT = 0.05  # a voice that is never alone still needs an embedding, however little it is trusted
+OVERLAP_WEIGHT = 0.05  # a speaker who is never alone still needs an embedding, however little it is trusted
 LEAST_WEIGHT = 1e-3
 
 
@@ -29,13 +29,13 @@ class Encoder(Protocol):
 
 @dataclass(frozen=True)
 class Segments:
-    """M segments of a window, ordered by voice and then by time. Two voices at one time make two segments."""
+    """M segments of a window, ordered by local speaker and then by time. Two at one time make two segments."""
 
     local: np.ndarray  # (M,) which local speaker
     position: np.ndarray  # (M,) in segments from the window's start
-    seconds: np.ndarray  # (M,) of the voice alone
+    seconds: np.ndarray  # (M,) of that speaker alone
     statistics: np.ndarray  # (M, statistics)
-    active: np.ndarray  # (M, frames in a segment): where the voice sounds
+    active: np.ndarray  # (M, frames in a segment): where the speaker sounds
 
     def rows(self, which: np.ndarray) -> Segments:
         return Segments(*(column[which] for column in vars(self).values()))
@@ -45,20 +45,20 @@ def cut_segments(votes: np.ndarray, outputs: np.ndarray, encoder: Encoder, setti
     """Segments from a window's activity votes (frames, columns) and encoder outputs (frames / stride, channels)."""
     chances, length = probabilities(votes), settings.timing.segment
     active = active_speakers(chances, settings)
-    alone = (
-        np.maximum(chances[:, :LOCAL_SPEAKERS].T - (1 - OVERLAP_WEIGHT) * chances[:, OVERLAP], LEAST_WEIGHT) * active
-    )
-    active = active.reshape(LOCAL_SPEAKERS, -1, length)
-    voice, position = np.nonzero(active.any(2))
-    weights = alone.reshape(LOCAL_SPEAKERS, -1, length // encoder.stride, encoder.stride)[voice, position].mean(2)
+    alone = chances[:, :LOCAL_SPEAKERS].T - (1 - OVERLAP_WEIGHT) * chances[:, OVERLAP]
+    shape = LOCAL_SPEAKERS, -1, length
+    local, position = np.nonzero(active.reshape(shape).any(2))
+    active, alone = active.reshape(shape)[local, position], alone.reshape(shape)[local, position]
     outputs = outputs.reshape(-1, length // encoder.stride, encoder.channels)[position]
-    statistics = encoder.statistics(outputs, weights)
+    # Frames that proved to be speech only after the encoder had passed them over have no outputs.
+    alone *= outputs.any(2).repeat(encoder.stride, 1)
+    weights = (np.maximum(alone, LEAST_WEIGHT) * active).reshape(*outputs.shape[:2], encoder.stride).mean(2)
     seconds = weights.sum(1, dtype=float) * encoder.stride / FRAME_RATE
-    return Segments(voice, position, seconds, statistics, active[voice, position])
+    return Segments(local, position, seconds, encoder.statistics(outputs, weights), active)
 
 
 def active_speakers(chances: np.ndarray, settings: Settings) -> np.ndarray:
-    """(LOCAL_SPEAKERS, frames) booleans: decide how many people speak in each frame, then take the likeliest voices.
+    """(LOCAL_SPEAKERS, frames) booleans: decide how many people speak in each frame, then take the likeliest.
 
     A stretch of speech must somewhere be halfway from the threshold to certainty. Music only hovers near it.
     """
@@ -67,10 +67,10 @@ def active_speakers(chances: np.ndarray, settings: Settings) -> np.ndarray:
     speech &= np.bincount(run, chances[:, SPEECH] > (1 + settings.speech_threshold) / 2)[run] > 0
     count = speech * (1 + (chances[:, OVERLAP] > settings.overlap_threshold))
     active = (-chances[:, :LOCAL_SPEAKERS].T).argsort(0).argsort(0) < count
-    voices, edges = np.nonzero(active[:, 1:] != active[:, :-1])
+    speakers, edges = np.nonzero(active[:, 1:] != active[:, :-1])
     longest_pause = settings.pause * FRAME_RATE
-    for voice, stop, next_voice, resume in zip(voices, edges, voices[1:], edges[1:], strict=False):
+    for speaker, stop, next_speaker, resume in zip(speakers, edges, speakers[1:], edges[1:], strict=False):
         pause = slice(stop + 1, resume + 1)
-        if voice == next_voice and resume - stop <= longest_pause and not speech[pause].any():
-            active[voice, pause] = True
+        if speaker == next_speaker and resume - stop <= longest_pause and not speech[pause].any():
+            active[speaker, pause] = True
     return active

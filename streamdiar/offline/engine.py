@@ -36,7 +36,7 @@ class Labelling(NamedTuple):
 
 def label(blocks: Iterable[np.ndarray], settings: Settings, cores: int = 1) -> Labelling:
     (detector, model), voices = load_models(settings), load_voices(settings)
-    return label_chunks(list(read_chunks(blocks, detector, model, settings)), model, voices, settings)
+    return label_chunks(list(read_chunks(blocks, detector, model, settings, cores)), model, voices, settings)
 
 
 def label_chunks(chunks: list[Chunk], model: SpeakerModel, voices: NamedVoices | None, settings: Settings) -> Labelling:

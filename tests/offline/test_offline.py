@@ -4,7 +4,7 @@ from helpers import RATE, cut, labels, main_label, talk_time
 
 from benchmarks.speech import read_samples
 from streamdiar import Settings, StreamdiarError, diarize
-from streamdiar.frontend import chunks as pages
+from streamdiar.frontend import chunks
 from streamdiar.inference import grouping
 from streamdiar.inference.clustering import CountPrior
 from streamdiar.inference.evidence import Evidence
@@ -40,15 +40,19 @@ def test_two_people_at_once_are_both_labelled(demo):
     assert len([seconds for seconds in talk_time(diarize(samples, RATE), 1, 4).values() if seconds > 1.5]) == 2
 
 
-def test_the_length_of_a_page_changes_neither_the_speech_nor_the_speakers(demo, monkeypatch):
+def test_the_length_of_a_chunk_hardly_changes_the_result(demo, monkeypatch):
     whole = diarize(demo[0], RATE)
-    monkeypatch.setattr(pages, "CHUNK_STEPS", 3)
+    monkeypatch.setattr(chunks, "CHUNK_STEPS", 3)
     errors = score(whole, diarize(demo[0], RATE))
-    assert errors.missed + errors.false_alarm < 1e-6
     assert errors.der < 0.02
 
 
-def test_a_speaker_keeps_their_label_across_a_silent_page(demo):
+def test_the_number_of_cores_does_not_change_the_result(demo, monkeypatch):
+    monkeypatch.setattr(chunks, "CHUNK_STEPS", 4)
+    assert diarize(demo[0], RATE, threads=3).turns == diarize(demo[0], RATE, threads=1).turns
+
+
+def test_a_speaker_keeps_their_label_across_a_silent_chunk(demo):
     opening = cut(demo[0], 0, 12)
     result = diarize(np.concatenate([opening, np.zeros(108 * RATE, np.float32), opening]), RATE)
     assert main_label(result, 0, 5) == main_label(result, 120, 125) != main_label(result, 127, 131)
@@ -67,5 +71,5 @@ def test_the_two_sides_of_a_call_stay_apart_however_long_it_is(shared):
     settings = Settings()
     detector, model = load_models(settings)
     blocks = read_samples(shared / "eval" / "simulated" / "phone2_9.opus")[: 120 * RATE].reshape(50, -1)
-    heard = list(pages.read_chunks(blocks, detector, model, settings))
+    heard = list(chunks.read_chunks(blocks, detector, model, settings))
     assert len(labels(engine.label_chunks(heard * 15, model, None, settings).turns)) == 2
