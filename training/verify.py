@@ -18,11 +18,12 @@ from streamdiar.speakers.model import SpeakerModel
 from training.corpus import excerpt, load_corpus
 
 EXCERPTS = 8
+LEVEL = 0.05
 SECONDS = (1, 2, 4)
 
 
 def embed(model: SpeakerModel, samples: np.ndarray) -> np.ndarray:
-    outputs = model.frame_outputs(log_mel(0.05 * samples))[None]
+    outputs = model.frame_outputs(log_mel(samples))[None]
     statistics = model.statistics(outputs, np.ones(outputs.shape[:2], np.float32))
     point = model.likelihood.points(model.observe(statistics, np.eye(1), np.array([len(samples) / SAMPLE_RATE])))[0]
     return point / np.linalg.norm(point)
@@ -46,7 +47,7 @@ def main() -> None:
             np.array(
                 [embed(model, excerpt(half, seconds * SAMPLE_RATE, rng)) for half in halves for _ in range(EXCERPTS)]
             )
-            for halves in zip(*(np.array_split(voice, 2) for voice in voices), strict=True)
+            for halves in zip(*(np.array_split(LEVEL * voice, 2) for voice in voices), strict=True)
         )
         rate = equal_error_rate((first @ second.T).ravel(), (owner[:, None] == owner).ravel())
         print(f"{seconds} s: {rate:.1%} equal error rate among {len(voices)} speakers")
