@@ -1,81 +1,93 @@
-"""Training batches. Most speakers have one recording, so every excerpt gets a new room, noise and microphone."""
+"""Training batches, made of scenes: several speakers who share a room, its noise and a channel."""
+
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import scipy.fft
-import soxr
 
 from streamdiar.clock import FRAME_SAMPLES, SAMPLE_RATE
-from streamdiar.frontend.features import BAND_CENTRES_HZ, BANDS, WINDOW_SAMPLES, log_mel
-from training.corpus import Corpus, excerpt, unit_level
+from streamdiar.frontend.features import WINDOW_SAMPLES, log_mel
+from training import noises
+from training.bank import SPEEDS, at_speed, load_bank
+from training.channels import filtered, microphone_db, ripple_db, through_opus, through_telephone
+from training.corpus import excerpt, load_noises, load_rooms, unit_level
 
-SPEEDS = (0.9, 1.0, 1.1)  # each speed of a voice counts as another speaker
-EXCERPT_FRAMES = 160
+SCENE_SPEAKERS = 8
+EXCERPT_FRAMES = 128
 EXCERPT_SAMPLES = (EXCERPT_FRAMES - 1) * FRAME_SAMPLES + WINDOW_SAMPLES
 ROOM_FFT_SIZE = 32768
-NATS_PER_DB = np.log(10) / 10
+NOISES_OF_A_FAMILY = 100
+SEAT_RIPPLE = 0.2  # how much one microphone's response varies with where a speaker sits
+
+
+class Batch(NamedTuple):
+    features: np.ndarray  # (size, EXCERPT_FRAMES, BANDS)
+    clips: np.ndarray  # (size,)
+    speeds: np.ndarray  # (size,): places in SPEEDS
 
 
 class Batches:
-    def __init__(self, corpus: Corpus) -> None:
-        self.voices = list(corpus.voices.values())
-        self.classes = len(self.voices) * len(SPEEDS)
-        share = np.array([len(voice) for voice in self.voices]) ** 0.6
-        self.share = share / share.sum()
-        self.noises = list(corpus.noises.values())
+    def __init__(self, data: Path, bank: Path) -> None:
+        self.speech, self.clips = load_bank(bank)
+        lengths, speakers = np.diff(self.clips.spans)[:, 0], self.clips.speakers
+        share = lengths * np.bincount(speakers, lengths)[speakers] ** -0.5  # so that a few long readers do not rule
+        self._share = share / share.sum()
         tail = ROOM_FFT_SIZE - EXCERPT_SAMPLES
-        self.rooms = [scipy.fft.rfft(room[:tail], ROOM_FFT_SIZE) for room in corpus.rooms]
-        white = scipy.fft.rfft(np.random.default_rng(0).standard_normal(2**19, np.float32))
-        frequency = np.arange(len(white), dtype=np.float32) + 1000
-        self.hisses = [unit_level(scipy.fft.irfft(white / frequency**slope)) for slope in (0, 0.5, 1)]
+        self._rooms = [scipy.fft.rfft(room[:tail], ROOM_FFT_SIZE) for room in load_rooms(data)]
+        rng, members = np.random.default_rng(0), range(NOISES_OF_A_FAMILY)
+        recorded = [at_speed(noise, speed) for noise in load_noises(data).values() for speed in (1, 0.75, 1.3)]
+        hisses, gusts, impacts, tones = (
+            [family(rng) for _ in members] for family in (noises.hiss, noises.gusts, noises.impacts, noises.tones)
+        )
+        babble = [noises.babble(self.speech, rng) for _ in members]
+        self._hisses = hisses
+        self._families = [recorded, recorded, recorded, impacts, impacts, hisses, gusts, tones, babble]
 
-    def draw(self, size: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """Features (size, EXCERPT_FRAMES, BANDS) and their classes (size,)."""
-        speakers = rng.choice(len(self.voices), size, p=self.share)
-        speeds = rng.integers(len(SPEEDS), size=size)
-        features = [
-            through_microphone(log_mel(self._scene(self.voices[speaker], SPEEDS[speed], rng)), rng)
-            for speaker, speed in zip(speakers, speeds, strict=True)
-        ]
-        return np.stack(features), speakers * len(SPEEDS) + speeds
+    def draw(self, size: int, rng: np.random.Generator) -> Batch:
+        """`size` is a multiple of SCENE_SPEAKERS. Each run of that many excerpts is one scene."""
+        clips, speeds = rng.choice(len(self._share), size, p=self._share), rng.integers(len(SPEEDS), size=size)
+        voices = np.stack([self.voice(clip, speed, rng) for clip, speed in zip(clips, speeds, strict=True)])
+        scenes = voices.reshape(-1, SCENE_SPEAKERS, EXCERPT_SAMPLES)
+        return Batch(np.concatenate([self._record(scene, rng) for scene in scenes]), clips, speeds)
 
-    def _scene(self, voice: np.ndarray, speed: float, rng: np.random.Generator) -> np.ndarray:
-        def below(sources: list[np.ndarray], least_db: float, most_db: float) -> np.ndarray:
-            source = excerpt(sources[rng.integers(len(sources))], EXCERPT_SAMPLES, rng)
-            return source * 10 ** (-rng.uniform(least_db, most_db) / 20)
-
+    def voice(self, clip: int, speed: int, rng: np.random.Generator) -> np.ndarray:
         # Voices drift in pitch between reading and talking: a little jitter stays the same speaker.
-        speed *= rng.uniform(0.985, 1.015)
-        speech = excerpt(voice, int(EXCERPT_SAMPLES * speed) + 8, rng)
-        speech = unit_level(soxr.resample(speech, SAMPLE_RATE * speed, SAMPLE_RATE, "QQ")[:EXCERPT_SAMPLES])
-        if rng.random() < 0.25:
-            pause = rng.integers(EXCERPT_SAMPLES)
-            speech[pause : pause + rng.integers(SAMPLE_RATE // 10, SAMPLE_RATE // 3)] = 0
-        if rng.random() < 0.12:
-            speech += below(self.voices, 10, 22)
-        if rng.random() < 0.5:
-            room = self.rooms[rng.integers(len(self.rooms))]
-            speech = unit_level(scipy.fft.irfft(scipy.fft.rfft(speech, ROOM_FFT_SIZE) * room)[:EXCERPT_SAMPLES])
-        if rng.random() < 0.55:
-            speech += below(self.noises, 5, 28)
-        if rng.random() < 0.5:
-            speech += below(self.hisses, 12, 45)
-        return speech
+        ratio, (start, end) = SPEEDS[speed] * rng.uniform(0.985, 1.015), self.clips.spans[clip]
+        samples = excerpt(self.speech[start:end], int(EXCERPT_SAMPLES * ratio) + 8, rng).astype(np.float32)
+        return unit_level(at_speed(samples, ratio)[:EXCERPT_SAMPLES])
 
+    def _record(self, voices: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        def noise(family: list[np.ndarray], least_db: float, most_db: float) -> np.ndarray:
+            source = family[rng.integers(len(family))]
+            return np.concatenate([excerpt(source, EXCERPT_SAMPLES, rng) for _ in voices]) * below(least_db, most_db)
 
-def through_microphone(features: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """A random smooth frequency response, sometimes of telephone band, applied to log mel features."""
-    orders = np.arange(1, 9)
-    ripples = np.cos(np.pi * orders[:, None] * np.linspace(0, 1, BANDS))
-    response_db = rng.uniform(0.3, 1.3) * (rng.standard_normal(len(orders)) * 4 / orders**0.7) @ ripples
-    kind = rng.random()
-    low, high = rng.uniform(20, 120), 9000.0
-    if kind < 0.25:
-        low, high = rng.uniform(50, 350), rng.uniform(3300, 3900)
-    elif kind < 0.35:
-        high = rng.uniform(4500, 7500)
-    response_db -= 10 * np.log10(1 + (low / BAND_CENTRES_HZ) ** rng.uniform(4, 10))
-    response_db -= 10 * np.log10(1 + (BAND_CENTRES_HZ / high) ** rng.uniform(20, 120))
-    if rng.random() < 0.25:
-        notch = rng.integers(BANDS)
-        response_db[notch : notch + rng.integers(2, 9)] -= rng.uniform(5, 25)
-    return features + (response_db * NATS_PER_DB).astype(np.float32)
+        def below(least_db: float, most_db: float) -> float:
+            return 10 ** (-rng.uniform(least_db, most_db) / 20)
+
+        for voice in voices:
+            if rng.random() < 0.25:
+                pause = rng.integers(EXCERPT_SAMPLES)
+                voice[pause : pause + rng.integers(SAMPLE_RATE // 10, SAMPLE_RATE // 3)] = 0
+            if rng.random() < 0.08:
+                voice += voices[rng.integers(len(voices))] * below(10, 22)
+        if rng.random() < 0.45:
+            room = self._rooms[rng.integers(len(self._rooms))]
+            voices = scipy.fft.irfft(scipy.fft.rfft(voices, ROOM_FFT_SIZE) * room)[:, :EXCERPT_SAMPLES]
+        samples = unit_level(voices.ravel())
+        if rng.random() < 0.4:
+            samples += noise(self._families[rng.integers(len(self._families))], 6, 28)
+        if (channel := rng.random()) < 0.3:
+            samples = through_telephone(samples, rng)
+        elif channel < 0.315:
+            samples = through_opus(samples, rng)
+        # Noise also joins after the channel, and is then wider than the voice.
+        if rng.random() < 0.3:
+            samples += noise(self._families[rng.integers(len(self._families))], 6, 28)
+        if rng.random() < 0.6:
+            samples += noise(self._hisses, 18, 60)
+        features = np.stack([log_mel(one) for one in samples.reshape(voices.shape)])
+        # Most speakers were recorded on one microphone of their own. The scene's, at random, hides it.
+        shared_db = ripple_db(rng) if channel < 0.6 else microphone_db(rng)
+        responses_db = shared_db + SEAT_RIPPLE * np.stack([ripple_db(rng) for _ in voices])
+        return filtered(features, responses_db[:, None])

@@ -7,6 +7,7 @@ import numpy as np
 import soundfile
 
 from streamdiar.clock import SAMPLE_RATE
+from training.reserved import refuse_if_reserved
 
 HELD_OUT_MIN_SECONDS = 20
 HELD_OUT_EVERY = 10
@@ -21,22 +22,38 @@ class Corpus:
 
 def load_corpus(folder: Path, *, held_out: bool) -> Corpus:
     """The speakers that the network trains on, or those that it never hears."""
-    recordings = {speaker.name: _visible(speaker) for speaker in _visible(folder / "voices")}
+    recordings = list_voices(folder)
+    unheard = held_out_speakers(recordings)
+    voices = {
+        name: np.concatenate([read_at_unit_level(path) for path in paths])
+        for name, paths in recordings.items()
+        if (name in unheard) == held_out
+    }
+    return Corpus(voices, load_noises(folder), load_rooms(folder))
+
+
+def list_voices(folder: Path) -> dict[str, list[Path]]:
+    recordings = {speaker.name: visible(speaker) for speaker in visible(folder / "voices")}
+    for speaker in recordings:
+        refuse_if_reserved(speaker)
+    return recordings
+
+
+def held_out_speakers(recordings: dict[str, list[Path]]) -> list[str]:
     talkative = [
         name
         for name, paths in recordings.items()
         if sum(soundfile.info(path).duration for path in paths) >= HELD_OUT_MIN_SECONDS
     ]
-    unheard = set(talkative[::HELD_OUT_EVERY])
-    return Corpus(
-        voices={
-            name: np.concatenate([_read_at_unit_level(path) for path in paths])
-            for name, paths in recordings.items()
-            if (name in unheard) == held_out
-        },
-        noises={path.stem: _read_at_unit_level(path) for path in _visible(folder / "noise")},
-        rooms=[_from_direct_sound(_read_at_unit_level(path)) for path in _visible(folder / "rir")],
-    )
+    return talkative[::HELD_OUT_EVERY]
+
+
+def load_noises(folder: Path) -> dict[str, np.ndarray]:
+    return {path.stem: read_at_unit_level(path) for path in visible(folder / "noise")}
+
+
+def load_rooms(folder: Path) -> list[np.ndarray]:
+    return [_from_direct_sound(read_at_unit_level(path)) for path in visible(folder / "rir")]
 
 
 def unit_level(samples: np.ndarray) -> np.ndarray:
@@ -51,11 +68,11 @@ def excerpt(samples: np.ndarray, length: int, rng: np.random.Generator) -> np.nd
     return samples[start : start + length]
 
 
-def _visible(folder: Path) -> list[Path]:
+def visible(folder: Path) -> list[Path]:
     return sorted(path for path in folder.iterdir() if not path.name.startswith("."))
 
 
-def _read_at_unit_level(path: Path) -> np.ndarray:
+def read_at_unit_level(path: Path) -> np.ndarray:
     samples, rate = soundfile.read(path, dtype="float32")
     if rate != SAMPLE_RATE or samples.ndim != 1:
         raise ValueError(f"{path} is not mono audio at {SAMPLE_RATE} Hz")

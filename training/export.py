@@ -1,6 +1,8 @@
-"""Whiten a trained network's embedding and write it as ONNX.
+"""Fold a trained network's two heads into one embedding, and write it as ONNX.
 
-python -m training.export DATA RUN_FOLDER streamdiar/speakers/network/weights/builtin.onnx
+python -m training.export DATA BANK RUN_FOLDER builtin.onnx --former old.onnx
+
+With --former, it also writes builtin-from-1.npy: the matrix that carries that network's embeddings over to this one's.
 """
 
 import argparse
@@ -8,60 +10,81 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
+from torch.nn import functional
 
 from streamdiar.frontend.features import BANDS
-from training.augment import EXCERPT_FRAMES, Batches
-from training.corpus import load_corpus
+from training.augment import EXCERPT_FRAMES, SCENE_SPEAKERS, Batches
 from training.network import EMBEDDING_SIZE, SpeakerNetwork, pool
+from training.student import Student
+from training.teachers import Shipped
+from training.train import load_student
 
-WHITENING_BATCHES = 60
+BATCHES = 100
 WHITENING_FLOOR = 0.2  # of the mean variance, so that the quietest directions are not blown up
+TEACHER_SHARE = 0.5
 
 
-def load_network(run: Path) -> SpeakerNetwork:
-    weights = torch.load(run / "checkpoint.pt")["model"]
-    network = SpeakerNetwork()
-    network.load_state_dict({name: weights[f"network.{name}"] for name in network.state_dict()})
-    return network.eval()
+def fold_heads(student: Student, features: list[Tensor]) -> nn.Linear:
+    """Whiten each head, set them side by side, and keep the directions that vary most.
 
-
-def whitening(network: SpeakerNetwork, batches: Batches) -> nn.Linear:
-    """Centre the embedding, and make the difference between two halves of one excerpt equal in all directions.
-
-    That difference is the words alone, which is the noise that the engine's speaker model takes to be round.
+    What is whitened is the difference between two halves of one excerpt. That is the words alone, which is the noise
+    that the engine's speaker model takes to be round.
     """
-    rng, halves = np.random.default_rng(0), []
-    for _ in range(WHITENING_BATCHES):
-        frames = network.trunk(torch.from_numpy(batches.draw(100, rng)[0]))
-        halves.append(torch.stack([network.head(pool(half)) for half in frames.chunk(2, 1)]))
-    embeddings = torch.cat(halves, 1)
-    variances, directions = torch.linalg.eigh(torch.cov((embeddings[0] - embeddings[1]).T))
-    layer = nn.Linear(EMBEDDING_SIZE, EMBEDDING_SIZE)
-    layer.weight.copy_((directions / (variances + WHITENING_FLOOR * variances.mean()).sqrt()).T)
-    layer.bias.copy_(-layer.weight @ embeddings.mean((0, 1)))
-    return layer
+    trunks = map(student.network.trunk, features)
+    pooled = torch.cat([torch.stack([pool(half) for half in frames.chunk(2, 1)]) for frames in trunks], 1)
+    outputs = student.heads(pooled.flatten(0, 1)).unflatten(0, (2, -1))
+    mean, blocks = outputs.mean((0, 1)), []
+    for (first, second), share in zip((outputs - mean).chunk(2, 2), (1 - TEACHER_SHARE, TEACHER_SHARE), strict=True):
+        variances, directions = torch.linalg.eigh(torch.cov((first - second).T))
+        whitening = directions / (variances + WHITENING_FLOOR * variances.mean()).sqrt()
+        blocks.append(whitening * share**0.5 / ((first + second) @ whitening).std())
+    both = torch.block_diag(*blocks)
+    projection = both @ torch.linalg.eigh(torch.cov((outputs.mean(0) @ both).T))[1][:, -EMBEDDING_SIZE:]
+    head, size = nn.Linear(pooled.shape[2], EMBEDDING_SIZE), pooled.shape[2]
+    origin = student.heads(torch.zeros(1, size))
+    head.weight.copy_(((student.heads(torch.eye(size)) - origin) @ projection).T)
+    head.bias.copy_((origin[0] - mean) @ projection)
+    return head
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="folder that holds voices/, noise/ and rir/")
-    parser.add_argument("run", type=Path, help="folder of the checkpoint")
-    parser.add_argument("out", type=Path, help="ONNX file to write")
-    arguments = parser.parse_args()
-    network = load_network(arguments.run)
-    with torch.no_grad():
-        network.head.append(whitening(network, Batches(load_corpus(arguments.data, held_out=False))))
+def write_network(network: SpeakerNetwork, path: Path) -> None:
     torch.onnx.export(
         network,
         (torch.zeros(1, EXCERPT_FRAMES, BANDS),),
-        arguments.out,
+        path,
         input_names=["features"],
         output_names=["embedding"],
         dynamic_axes={"features": {0: "batch", 1: "frames"}, "embedding": {0: "batch"}},
         opset_version=17,
         dynamo=False,
     )
+
+
+def fit_map(former: Shipped, network: SpeakerNetwork, features: list[Tensor]) -> np.ndarray:
+    """The matrix that takes the former unit embeddings nearest to the new ones."""
+    old = np.concatenate([former.from_features(batch.numpy()) for batch in features])
+    new = torch.cat([functional.normalize(network(batch)) for batch in features]).numpy()
+    return np.linalg.lstsq(old, new)[0].astype(np.float16)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="folder that holds noise/ and rir/")
+    parser.add_argument("bank", type=Path, help="folder that training.teach wrote")
+    parser.add_argument("run", type=Path, help="folder of the checkpoint")
+    parser.add_argument("out", type=Path, help="ONNX file to write")
+    parser.add_argument("--former", type=Path, help="the builtin.onnx that checkpoints of format 1 were made with")
+    arguments = parser.parse_args()
+    student, batches = load_student(arguments.run / "checkpoint.pt").eval(), Batches(arguments.data, arguments.bank)
+    rng = np.random.default_rng(0)
+    features = [torch.from_numpy(batches.draw(8 * SCENE_SPEAKERS, rng).features) for _ in range(BATCHES)]
+    with torch.no_grad():
+        student.network.head = fold_heads(student, features)
+        write_network(student.network, arguments.out)
+        if arguments.former:
+            matrix = fit_map(Shipped(arguments.former), student.network, features)
+            np.save(arguments.out.with_name(f"{arguments.out.stem}-from-1.npy"), matrix)
 
 
 if __name__ == "__main__":

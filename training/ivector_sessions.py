@@ -9,7 +9,7 @@ from scipy import signal
 from streamdiar.clock import SAMPLE_RATE
 from streamdiar.frontend.features import log_mel
 from streamdiar.speakers.ivector.plp import plp
-from training.augment import through_microphone
+from training.channels import filtered, microphone_db
 from training.corpus import Corpus, excerpt, unit_level
 
 SESSION_SECONDS = 6
@@ -43,4 +43,4 @@ def _record(
     speech += excerpt(noises[rng.integers(len(noises))], len(speech), rng) * 10 ** (-rng.uniform(10, 35) / 20)
     speech += (rng.random(len(speech), np.float32) - 0.5) * 10 ** (-rng.uniform(25, 55) / 20)
     features = log_mel(speech)
-    return through_microphone(features, rng) if rng.random() < 0.6 else features
+    return filtered(features, microphone_db(rng)) if rng.random() < 0.6 else features

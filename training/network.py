@@ -7,6 +7,7 @@ from torch.nn import functional
 from streamdiar.frontend.features import BANDS
 
 EMBEDDING_SIZE = 128
+REACHES = (1, 1, 1, 2, 1)  # with the stem and the level, 0.46 s on each side
 LEVEL_FRAMES = 21
 RELATIVE_FLOOR = 1e-5
 VARIANCE_FLOOR = 1e-4
@@ -20,16 +21,16 @@ def _layer(inputs: int, outputs: int, kernel: int, stride: tuple[int, int] = (1,
 class TimeDelay(nn.Module):
     """A convolution over (batch, frames, channels), as one matrix product: on a CPU that trains twice as fast."""
 
-    def __init__(self, inputs: int, outputs: int, *, neighbours: bool = False) -> None:
+    def __init__(self, inputs: int, outputs: int, *, reach: int = 0) -> None:
         super().__init__()
-        self.neighbours = neighbours
-        self.linear = nn.Linear(inputs * (3 if neighbours else 1), outputs, bias=False)
+        self.reach = reach  # how far away the two other frames that it sees are
+        self.linear = nn.Linear(inputs * (3 if reach else 1), outputs, bias=False)
         self.norm = nn.BatchNorm1d(outputs)
 
     def forward(self, frames: Tensor) -> Tensor:
-        if self.neighbours:
-            padded = functional.pad(frames, (0, 0, 1, 1))
-            frames = torch.cat([padded[:, :-2], frames, padded[:, 2:]], 2)
+        if self.reach:
+            padded = functional.pad(frames, (0, 0, self.reach, self.reach))
+            frames = torch.cat([padded[:, : -2 * self.reach], frames, padded[:, 2 * self.reach :]], 2)
         return self.norm(self.linear(frames.flatten(0, 1))).relu().view(frames.shape[0], frames.shape[1], -1)
 
 
@@ -49,14 +50,10 @@ class SpeakerNetwork(nn.Module):
         )
         self.tdnn = nn.Sequential(
             TimeDelay(32 * BANDS // 4, width),
-            Residual(TimeDelay(width, width, neighbours=True)),
-            Residual(TimeDelay(width, width, neighbours=True)),
-            Residual(TimeDelay(width, width, neighbours=True)),
+            *(Residual(TimeDelay(width, width, reach=reach)) for reach in REACHES),
             TimeDelay(width, pooled),
         )
-        self.head = nn.Sequential(
-            nn.BatchNorm1d(2 * pooled), nn.Linear(2 * pooled, EMBEDDING_SIZE), nn.BatchNorm1d(EMBEDDING_SIZE)
-        )
+        self.head = nn.Linear(2 * pooled, EMBEDDING_SIZE)
 
     def trunk(self, features: Tensor) -> Tensor:
         """(batch, frames, BANDS) log mel features to (batch, frames / 4, pooled)."""

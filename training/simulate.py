@@ -1,9 +1,13 @@
 """Simulate labelled conversations among the speakers that the network never hears.
 
-python -m training.simulate DATA OUT_FOLDER --count 16
+python -m training.simulate DATA OUT_FOLDER --count 16 [--conditions table]
+
+The speakers of a conversation share its room and noise, but each was recorded on a microphone of their own. The
+condition `table` takes that clue away, by giving every voice the same broad spectrum.
 """
 
 import argparse
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -16,11 +20,18 @@ from streamdiar.turns import Turn
 from training.corpus import Corpus, excerpt, load_corpus, unit_level
 
 # For each condition, the kind of noise and how many decibels it is under the speech.
-NOISES = {"near": ("ambience", 30), "far": ("ambience", 15), "show": ("music", 18), "phone": ("ambience", 25)}
+NOISES = {
+    "near": ("ambience", 30),
+    "far": ("ambience", 15),
+    "show": ("music", 18),
+    "phone": ("ambience", 25),
+    "table": ("ambience", 22),
+}
 CONDITIONS = tuple(NOISES)
 SPEAKER_COUNTS = (2, 3, 4, 6, 2, 5, 9)
 BACKCHANNEL_CHANCE = 0.15
 OVERLAP_CHANCE = 0.2
+SPECTRUM_SAMPLES = 32  # bands 500 Hz wide
 
 type Span = tuple[int, int, int]  # first sample, end sample, speaker
 
@@ -32,6 +43,8 @@ def simulate(
     names = list(corpus.voices)
     share = np.array([len(corpus.voices[name]) for name in names], float)
     voices = [corpus.voices[name] for name in rng.choice(names, speakers, replace=False, p=share / share.sum())]
+    if condition == "table":
+        voices = on_one_microphone(voices)
     spans = _take_turns([len(voice) for voice in voices], int(seconds * SAMPLE_RATE), rng)
     mixture = np.zeros(max(end for _, end, _ in spans) + SAMPLE_RATE)
     room = corpus.rooms[rng.integers(len(corpus.rooms))]
@@ -41,7 +54,7 @@ def simulate(
             track[start:end] = voice[used : used + end - start] * 10 ** (rng.normal(0, 2) / 20)
             used += end - start
         mixture += track * 10 ** (rng.normal(0, 3) / 20)
-    if condition == "far":
+    if condition in ("far", "table"):
         mixture = signal.oaconvolve(mixture, room)[: len(mixture)]
     kind, below_db = NOISES[condition]
     noise = corpus.noises[rng.choice([name for name in corpus.noises if name.startswith(kind)])]
@@ -49,6 +62,14 @@ def simulate(
     if condition == "phone":
         mixture = signal.sosfilt(signal.butter(8, (300, 3400), "bandpass", fs=SAMPLE_RATE, output="sos"), mixture)
     return 0.9 * mixture / np.abs(mixture).max(), spans
+
+
+def on_one_microphone(voices: list[np.ndarray]) -> list[np.ndarray]:
+    """Filter each voice to the average of their long-term spectra, too coarsely to move pitch or formants."""
+    spectra = np.log([signal.welch(voice, nperseg=SPECTRUM_SAMPLES, detrend=False)[1] for voice in voices])
+    gains, places = np.exp((spectra.mean(0) - spectra) / 2), np.linspace(0, 1, spectra.shape[1])
+    filters = (signal.firwin2(4 * SPECTRUM_SAMPLES + 1, places, gain) for gain in gains)
+    return [unit_level(signal.oaconvolve(voice, taps, "same")) for voice, taps in zip(voices, filters, strict=True)]
 
 
 def _take_turns(available: list[int], length: int, rng: np.random.Generator) -> list[Span]:
@@ -81,12 +102,12 @@ def main() -> None:
     parser.add_argument("out", type=Path, help="folder for the FLAC and RTTM files")
     parser.add_argument("--count", type=int, default=16)
     parser.add_argument("--seconds", type=float, default=150, help="the longest that a conversation runs")
+    parser.add_argument("--conditions", nargs="+", choices=CONDITIONS, default=CONDITIONS)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     corpus, rng = load_corpus(arguments.data, held_out=True), np.random.default_rng(arguments.seed)
     arguments.out.mkdir(parents=True, exist_ok=True)
-    for index in range(arguments.count):
-        condition, speakers = CONDITIONS[index % len(CONDITIONS)], SPEAKER_COUNTS[index % len(SPEAKER_COUNTS)]
+    for index, condition, speakers in zip(range(arguments.count), cycle(arguments.conditions), cycle(SPEAKER_COUNTS)):
         samples, spans = simulate(corpus, condition, speakers, arguments.seconds, rng)
         name = f"{condition}{speakers}_{arguments.seed}_{index}"
         soundfile.write(arguments.out / f"{name}.flac", samples, SAMPLE_RATE)

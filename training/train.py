@@ -1,6 +1,8 @@
-"""Train the built-in speaker network. Run it again with the same arguments to resume.
+"""Train the built-in speaker network for one stage. Run it again with the same arguments to resume.
 
-python -m training.train DATA RUN_FOLDER --steps 26000
+python -m training.train DATA BANK RUN_FOLDER --steps 10000
+
+A stage starts from exported weights (by default the shipped ones), or from an earlier stage's checkpoint.pt.
 """
 
 import argparse
@@ -10,105 +12,109 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch import Tensor, nn
 from torch.nn import functional
 
-from training.augment import Batches
-from training.corpus import load_corpus
-from training.network import EMBEDDING_SIZE, SpeakerNetwork, pool
+from streamdiar.speakers.catalogue import SHIPPED
+from training.augment import EXCERPT_FRAMES, Batches
+from training.bank import SPEEDS
+from training.network import SpeakerNetwork
+from training.shipped import load_shipped
+from training.student import Student, teacher_targets
 
-BATCH_SIZE = 96
-WARM_UP_STEPS = 100
-LOGIT_SCALE = 30
-MARGIN = 0.2
+BATCH_SIZE = 192
+WARM_UP_STEPS = 60
 SHORT_FRAMES = 15  # 0.6 s: the engine often has to decide on this little
-CHECKPOINT_STEPS = 250
+CHECKPOINT_STEPS = 100
 
 
-class MarginLoss(nn.Module):
-    """Additive-margin softmax on each excerpt, and with no margin on a short part of it."""
-
-    def __init__(self, classes: int) -> None:
-        super().__init__()
-        self.network = SpeakerNetwork()
-        self.centres = nn.Parameter(functional.normalize(torch.randn(classes, EMBEDDING_SIZE)))
-
-    def forward(self, features: Tensor, classes: Tensor, short_part: Tensor, margin: Tensor) -> Tensor:
-        frames = self.network.trunk(features)
-        embeddings = self.network.head(torch.cat([pool(frames), pool(frames[:, short_part])]))
-        cosines = (functional.normalize(embeddings) @ functional.normalize(self.centres).T).float()
-        whole, short = cosines.chunk(2)
-        own = functional.one_hot(classes, len(self.centres))
-        whole_loss = functional.cross_entropy(LOGIT_SCALE * (whole - margin * own), classes)
-        return whole_loss + 0.5 * functional.cross_entropy(LOGIT_SCALE * short, classes)
+def load_student(checkpoint: Path) -> Student:
+    weights = torch.load(checkpoint)["model"]
+    student = Student(SpeakerNetwork(), len(weights["centres"]))
+    student.load_state_dict(weights)
+    return student
 
 
-def train(data: Path, run: Path, steps: int) -> None:
-    torch.manual_seed(0)
-    batches = Batches(load_corpus(data, held_out=False))
-    model = MarginLoss(batches.classes).to(memory_format=torch.channels_last)
-    optimisers = make_optimisers(model)
-    checkpoint = run / "checkpoint.pt"
+def first_student(start: Path, batches: Batches, targets: np.ndarray) -> Student:
+    if start.suffix == ".pt":
+        return load_student(start)
+    rng = np.random.default_rng(0)
+    network = load_shipped(start, torch.from_numpy(batches.draw(2 * BATCH_SIZE, rng).features))
+    student = Student(network, (batches.clips.speakers.max() + 1) * len(SPEEDS)).to(memory_format=torch.channels_last)
+    student.fit_heads(batches, targets, rng)
+    return student
+
+
+def train(data: Path, bank: Path, run: Path, start: Path, steps: int, seed: int) -> None:
+    torch.manual_seed(seed)
+    batches, checkpoint = Batches(data, bank), run / "checkpoint.pt"
+    targets = teacher_targets(batches.clips)
+    student = first_student(checkpoint if checkpoint.exists() else start, batches, targets)
+    optimisers = make_optimisers(student.to(memory_format=torch.channels_last).train())
     done, seconds = 0, 0.0
     if checkpoint.exists():
         saved = torch.load(checkpoint)
-        model.load_state_dict(saved["model"])
         for optimiser, state in zip(optimisers, saved["optimisers"], strict=True):
             optimiser.load_state_dict(state)
         done, seconds = saved["step"], saved["seconds"]
 
-    compiled = torch.compile(model)
-    started, losses = time.monotonic() - seconds, []
+    compiled = torch.compile(student)
+    started, history = time.process_time() - seconds, []
     for step in range(done + 1, steps + 1):
-        rng = np.random.default_rng(step)  # so that a resumed run draws the same batches
-        features, classes = map(torch.from_numpy, batches.draw(BATCH_SIZE, rng))
-        short_part = torch.arange(SHORT_FRAMES) + int(rng.integers(features.shape[1] // 4 - SHORT_FRAMES + 1))
+        rng = np.random.default_rng([seed, step])  # so that a resumed run draws the same batches
+        features, clips, speeds = batches.draw(BATCH_SIZE, rng)
+        classes = batches.clips.speakers[clips] * len(SPEEDS) + speeds
+        short_part = np.arange(SHORT_FRAMES) + rng.integers(EXCERPT_FRAMES // 4 - SHORT_FRAMES + 1)
         with torch.autocast("cpu", torch.bfloat16):
-            loss = compiled(features, classes, short_part, torch.tensor(MARGIN * min(1, step / 5000)))
-        model.zero_grad()
-        loss.backward()
+            losses = compiled(*map(torch.from_numpy, (features, classes, targets[clips, speeds], short_part)))
+        student.zero_grad()
+        losses.sum().backward()
         for optimiser in optimisers:
             optimiser.param_groups[0]["lr"] = optimiser.defaults["lr"] * schedule(step, steps)
             optimiser.step()
-        model.centres.data = functional.normalize(model.centres.data)
-        losses.append(loss.item())
+        student.centres.data = functional.normalize(student.centres.data)
+        history.append(losses.tolist())
         if step % CHECKPOINT_STEPS == 0 or step == steps:
-            seconds = time.monotonic() - started
+            seconds = time.process_time() - started
             states = [optimiser.state_dict() for optimiser in optimisers]
-            saved = {"model": model.state_dict(), "optimisers": states, "step": step, "seconds": seconds}
+            saved = {"model": student.state_dict(), "optimisers": states, "step": step, "seconds": seconds}
             torch.save(saved, run / "checkpoint.partial")
             (run / "checkpoint.partial").replace(checkpoint)
-            print(f"step {step}  loss {np.mean(losses):.3f}  {seconds / 60:.1f} min", flush=True)
-            losses = []
+            speaker, teacher = np.mean(history, 0)
+            print(f"step {step}  speaker {speaker:.3f}  teacher {teacher:.3f}  {seconds / 60:.1f} CPU min", flush=True)
+            history = []
 
 
-def make_optimisers(model: MarginLoss) -> list[torch.optim.Optimizer]:
-    matrices = [weights for weights in model.network.parameters() if weights.ndim == 2]
-    others = [weights for weights in model.network.parameters() if weights.ndim != 2]
+def make_optimisers(student: Student) -> list[torch.optim.Optimizer]:
+    trained = [weights for weights in student.parameters() if weights.requires_grad and weights is not student.centres]
+    matrices = [weights for weights in trained if weights.ndim == 2]
+    others = [weights for weights in trained if weights.ndim != 2]
     return [
-        torch.optim.Muon(matrices, lr=1e-3, weight_decay=0.1, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(others, lr=3e-3, weight_decay=0.02, fused=True),
+        torch.optim.Muon(matrices, lr=1.5e-3, weight_decay=0.1, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW(others, lr=2e-3, weight_decay=0.02, fused=True),
         # A class appears once in a hundred steps. Adam would amplify the noise in between and collapse the embedding.
-        torch.optim.SGD([model.centres], lr=0.8),
+        torch.optim.SGD([student.centres], lr=1.5),
     ]
 
 
 def schedule(step: int, steps: int) -> float:
-    """Warm up, hold, and decay over the last 40%: until then a run can be resumed with more steps."""
-    decay = max(0.0, (step / steps - 0.6) / 0.4)
+    """Warm up, hold, and decay over the second half: until then a run can be resumed with more steps."""
+    decay = max(0.0, 2 * step / steps - 1)
     return min(step / WARM_UP_STEPS, 1 - 0.995 * math.sqrt(decay))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="folder that holds voices/, noise/ and rir/")
+    parser.add_argument("data", type=Path, help="folder that holds noise/ and rir/")
+    parser.add_argument("bank", type=Path, help="folder that training.teach wrote")
     parser.add_argument("run", type=Path, help="folder for the checkpoint")
-    parser.add_argument("--steps", type=int, default=26_000)
+    parser.add_argument("--start", type=Path, default=SHIPPED["builtin"], help="an .onnx file or a checkpoint.pt")
+    parser.add_argument("--steps", type=int, default=10_000)
+    parser.add_argument("--seed", type=int, default=0, help="give each stage its own")
     parser.add_argument("--threads", type=int, default=1)
-    arguments = parser.parse_args()
-    torch.set_num_threads(arguments.threads)
-    arguments.run.mkdir(parents=True, exist_ok=True)
-    train(arguments.data, arguments.run, arguments.steps)
+    arguments = vars(parser.parse_args())
+    torch.set_num_threads(arguments.pop("threads"))
+    arguments["run"].mkdir(parents=True, exist_ok=True)
+    train(**arguments)
 
 
 if __name__ == "__main__":
