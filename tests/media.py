@@ -18,8 +18,8 @@ CODECS = {
 VIDEOS = (".mp4", ".mkv")
 
 
-def encode(path, samples, rate=RATE, *, delay=0, **options):
-    """Write 16 kHz samples at `rate`. A video gets a picture, `delay` seconds before its sound if it has any."""
+def encode(path, samples, rate=RATE, **options):
+    """Write 16 kHz samples at `rate`. A video gets a picture."""
     with av.open(path, "w", options=options) as container:
         picture = container.add_stream("mpeg4", 5, width=32, height=32) if path.suffix in VIDEOS else None
         if samples is not None:
@@ -28,11 +28,34 @@ def encode(path, samples, rate=RATE, *, delay=0, **options):
             sound = container.add_stream(CODECS[path.suffix], rate, layout=layout)
             sound.cctx.bit_rate = 64_000
             frame = av.AudioFrame.from_ndarray(samples.reshape(1, -1), "flt", layout)
-            frame.rate, frame.pts = rate, round(delay * rate)
+            frame.rate, frame.pts = rate, 0
             container.mux([*sound.encode(frame), *sound.encode(None)])
         if picture:
             frame = av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), np.uint8))
             container.mux([*picture.encode(frame), *picture.encode(None)])
+    return path
+
+
+def video(path, tracks, seconds, codec="aac"):
+    """So many seconds of picture, with a sound track for each (start, rate, 16 kHz samples)."""
+    with av.open(path, "w") as container:
+        drawing = {".flv": "flv", ".wmv": "wmv2"}.get(path.suffix, "mpeg2video")
+        picture = container.add_stream(drawing, 25, width=32, height=32) if seconds else None
+        packets, frame = [], av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), np.uint8))
+        sounds = [
+            container.add_stream(codec, rate, layout=("mono", "stereo")[samples.size // len(samples) - 1])
+            for _, rate, samples in tracks
+        ]
+        for sound in sounds:
+            sound.cctx.bit_rate = 64_000
+        for frame.pts in range(25 * seconds):
+            packets += picture.encode(frame)
+        for sound, (start, rate, samples) in zip(sounds, tracks, strict=True):
+            resampled = soxr.resample(np.asarray(samples, np.float32), RATE, rate)
+            audio = av.AudioFrame.from_ndarray(resampled.reshape(1, -1), "flt", sound.layout.name)
+            audio.rate, audio.pts = rate, start * rate
+            packets += [*sound.encode(audio), *sound.encode(None)]
+        container.mux(sorted(packets, key=lambda packet: packet.dts * packet.time_base))
     return path
 
 

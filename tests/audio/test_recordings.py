@@ -1,7 +1,6 @@
 """A recording as people really save it gives the clean one's result, through both commands."""
 
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +10,7 @@ from helpers import RATE, cut, labels, main_label
 from media import encode, music
 
 from benchmarks.speech import read_turns
-from streamdiar import StreamdiarError, Turn, diarize
+from streamdiar import Turn
 from streamdiar.results.rttm import read_rttm
 from streamdiar.results.scoring import score
 
@@ -123,11 +122,6 @@ def test_a_file_that_cannot_be_used_gets_one_line_with_its_name_and_the_cause(co
     run(command, memo).failed_with("memo.m4a", "cut short")
 
 
-def test_sound_that_starts_after_the_picture_keeps_the_videos_times(command, speech, clean, tmp_path):
-    turns = turns_of(command, encode(tmp_path / "talk.mkv", speech[: 3 * RATE], delay=2))
-    assert turns[0].start == pytest.approx(clean[0].start + 2, abs=0.1)
-
-
 def test_names_with_spaces_and_accents_read_back(command, demo, speech, tmp_path):
     (tmp_path / "voices").mkdir()
     encode(tmp_path / "voices" / "Ana María.wav", cut(demo[0], 31.8, 36.8))
@@ -181,21 +175,3 @@ def test_a_voice_with_too_little_speech_is_refused_by_name(command, speech, tmp_
     encode(tmp_path / "voices" / "Ana.wav", speech[:RATE])
     result = run(command, encode(tmp_path / "talk.wav", speech), "--voices", tmp_path / "voices")
     result.failed_with("Ana.wav has", "of clear speech")
-
-
-def test_arrays_of_integers_and_floats_are_as_the_file(speech, tmp_path):
-    integers = (speech[: 4 * RATE] * 2**15).astype(np.int16)
-    soundfile.write(tmp_path / "talk.wav", integers, RATE)
-    result = diarize(tmp_path / "talk.wav")
-    assert result.speakers == ["speaker1"]
-    assert result == diarize(integers, RATE) == diarize(integers / 2**15, RATE)
-    assert diarize(np.outer(integers, (0, 1)), RATE, separate_channels=True).speakers == ["channel2-speaker1"]
-
-
-@pytest.mark.parametrize(
-    ("arguments", "cause"),
-    [(([0.0],), "sample_rate"), (([0.0], "16k"), "sample rate"), ((Path("a.wav"), RATE), "states its own")],
-)
-def test_a_missing_or_needless_rate_is_refused(arguments, cause):
-    with pytest.raises(StreamdiarError, match=cause):
-        diarize(*arguments)
