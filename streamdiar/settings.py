@@ -25,6 +25,11 @@ USUAL_PENALTIES = (0.9, 2.3), (0.65, 1.0), (0.45, 0.6)
 LPCC_PENALTY_SHARE = 0.83
 LIVE_METHODS = ("vbhmm", "bic")
 VBHMM, BIC, DISTANCE = ("vbhmm",), ("bic",), ("distance",)
+PYANNOTE_ARGUMENTS = {
+    "num_speakers": "write speakers=N",
+    "hook": "give diarize a function as progress=",
+    "return_embeddings": "every result has .embeddings",
+}
 
 
 def _setting(default: Any, meaning: str, kind: type, **rules: Any) -> Any:
@@ -64,7 +69,9 @@ class Settings:
     activity: str = _choice(None, "neural energy", "voice activity detector", usual="neural with vbhmm, else energy")
     activity_model: str | os.PathLike[str] | None = _setting(None, "a local copy of segmentation-3.0 to use", str)
     context: str = _choice("refine", "none enhance refine", "how a segment borrows from its neighbours", methods=VBHMM)
-    threads: int = _number(1, 1, 256, "threads for the networks", int)
+    threads: int | None = _number(
+        None, 1, 256, "cores for one recording or stream", int, usual="1 live; offline, the machine's, up to 8"
+    )
 
     segment: float = _number(None, 0.12, 0.96, "length of a segment", usual="0.24; 0.3 with ivector; 0.12 with bic")
     look_back: float = _number(5.0, 1, 60, "final audio that stays in the window", mode="live", methods=VBHMM)
@@ -127,6 +134,9 @@ class Settings:
     @classmethod
     def for_mode(cls, mode: Mode, settings: Settings | None, overrides: dict[str, Any]) -> Settings:
         """`settings` with `overrides`, if that mode can obey them. A default that depends on an override follows it."""
+        for name, advice in PYANNOTE_ARGUMENTS.items():
+            if name in overrides:
+                raise StreamdiarError(f"{name} is pyannote's argument: here, {advice}")
         if settings is None:
             settings = cls(**overrides)
         elif overrides:
