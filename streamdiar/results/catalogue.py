@@ -31,9 +31,9 @@ def render(result: Result, form: str) -> bytes:
         case "vtt" | "srt":
             text = subtitles.write([subtitles.Cue(turn.start, turn.end, turn.speaker) for turn in result], form)
         case "html":
-            from streamdiar.results.report import report
+            from streamdiar.viewer.report import report
 
-            text = report(result)
+            text = report(records.as_record(result), result.audio, result.track)
         case "png" | "svg":
             check_installed([form])
             from streamdiar.results.plot import plot

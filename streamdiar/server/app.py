@@ -20,6 +20,7 @@ from streamdiar.server.metrics import Metrics
 from streamdiar.server.pool import Pool
 from streamdiar.server.protocol import CLOSE_CODES, PATH, ServerError, StreamRequest
 from streamdiar.server.session import SHUTTING_DOWN, DiartSession, Session
+from streamdiar.server.uploads import DECODE_PATH, Uploads
 
 DIART_QUERY = "encoding=f32le&live=false&checkpoint_every=0"  # it could not be told of a fallback, or resume
 REASON_BYTES = 123  # the most that a close frame holds
@@ -46,6 +47,7 @@ class Server:
         self._metrics = Metrics()
         self._pool = Pool(config.workers, StreamRequest.parse("", config.settings), self._metrics)
         self._page = web.read_page()
+        self._uploads = Uploads(config.idle_seconds)
         self._sessions: set[Session] = set()
         self._stopping = False
         self._release: asyncio.TimerHandle | None = None
@@ -77,6 +79,7 @@ class Server:
             listener.close(close_connections=False)
             for session in self._sessions:
                 session.stop()
+            self._uploads.stop()
             with suppress(TimeoutError):
                 await asyncio.wait_for(listener.wait_closed(), limits.SHUTDOWN_SECONDS)
             await self._pool.stop()
@@ -98,7 +101,7 @@ class Server:
             return web.respond(503, f"{refusal}\n".encode()) if refusal else web.respond(200, b"ok\n")
         try:
             access.check_host(headers)
-            is_stream = path == PATH or (path == "/" and "Sec-WebSocket-Key" in headers)
+            is_stream = path in (PATH, DECODE_PATH) or (path == "/" and "Sec-WebSocket-Key" in headers)
             if not is_stream and path in self._page:
                 return web.respond(200, *self._page[path])
             if not is_stream and path != "/metrics":
@@ -113,9 +116,9 @@ class Server:
     async def _connected(self, socket: ServerConnection) -> None:
         assert socket.request
         path, _, query = socket.request.path.partition("?")
-        kind, query = (Session, query) if path == PATH else (DiartSession, DIART_QUERY)
+        kind, query = (DiartSession, DIART_QUERY) if path == "/" else (Session, query)
         try:
-            await self._stream(socket, kind, query)
+            await (self._uploads.serve(socket, query) if path == DECODE_PATH else self._stream(socket, kind, query))
             await _close(socket)
         except ConnectionClosed as closed:
             if closed.sent and closed.sent.code == CloseCode.MESSAGE_TOO_BIG:

@@ -7,9 +7,15 @@ from websockets.datastructures import Headers
 from websockets.http11 import Response
 
 from streamdiar.server.protocol import HTTP_STATUSES, ServerError
+from streamdiar.viewer.report import blank_report
 
-PAGE = Path(__file__).parent / "page"
-DEMO = Path(__file__).parent.parent / "cli" / "demo.opus"
+PACKAGE = Path(__file__).parent.parent
+FOLDERS = "server/page", "viewer"  # served as they lie in the package, so that their modules find each other
+SHORT_PATHS = {
+    "/": "server/page/index.html",
+    "/streamdiar.mjs": "server/page/streamdiar.mjs",
+    "/demo.opus": "cli/demo.opus",
+}
 TEXT, JSON = "text/plain; charset=utf-8", "application/json"
 TYPES = {
     ".html": "text/html; charset=utf-8",
@@ -18,14 +24,17 @@ TYPES = {
     ".svg": "image/svg+xml",
     ".opus": "audio/ogg",
 }
-POLICY = "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+STATIC = ".css", ".mjs", ".svg"
+POLICY = "default-src 'self'; media-src blob:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 
 
 def read_page() -> dict[str, tuple[bytes, str]]:
     """Each path's content and type. Requests look things up here, and never reach the disk."""
-    paths = [path for path in (*PAGE.iterdir(), DEMO) if path.suffix in TYPES]
-    files = {f"/{path.name}": (path.read_bytes(), TYPES[path.suffix]) for path in paths}
-    return files | {"/": files["/index.html"]}
+    files = [file for folder in FOLDERS for file in (PACKAGE / folder).iterdir() if file.suffix in STATIC]
+    paths = {f"/{file.relative_to(PACKAGE).as_posix()}": file for file in files}
+    paths |= {path: PACKAGE / file for path, file in SHORT_PATHS.items()}
+    page = {path: (file.read_bytes(), TYPES[file.suffix]) for path, file in paths.items()}
+    return page | {"/report.html": (blank_report().encode(), TEXT)}
 
 
 def respond(status: int, body: bytes, content_type: str = TEXT) -> Response:

@@ -118,10 +118,13 @@ class Transcript:
             case "txt":
                 text = "\n".join(map(_readable, self.paragraphs()))
             case "html":
-                from streamdiar.results.report import report
+                from streamdiar.results.records import as_record
+                from streamdiar.viewer.report import report
 
                 result = self.diarization or Result((), 0)
-                text = report(replace(result, duration=max(result.duration, self.end)), self.paragraphs())
+                record = as_record(replace(result, duration=max(result.duration, self.end)))
+                segments = [{"start": c.start, "end": c.end, "text": c.text, "speaker": c.speaker} for c in self.cues()]
+                text = report(record | {"segments": segments}, result.audio, result.track)
             case _:
                 raise StreamdiarError(f"the format must be one of {', '.join(TRANSCRIPT_SUFFIXES)}, not {format!r}")
         return text.encode(errors="replace")

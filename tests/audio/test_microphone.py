@@ -1,10 +1,6 @@
-import os
 import signal
 import subprocess
 import sys
-import tempfile
-from contextlib import contextmanager
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -12,6 +8,7 @@ import pytest
 import soundfile
 from command_line import outcome, run, run_process, started, wait_until
 from scipy.signal import correlate
+from sound_server import null_sink
 
 from streamdiar import StreamdiarError, Turn
 from streamdiar.audio import microphone
@@ -85,21 +82,6 @@ def test_only_a_microphone_needs_portaudio_and_its_absence_gives_the_install_com
     monkeypatch.delitem(sys.modules, "sounddevice", raising=False)
     run(*arguments).failed_with("apt install libportaudio2")
     assert run("stream", "-", "--activity", "energy", stdin=bytes(3200)).status == 0
-
-
-@contextmanager
-def null_sink(pulseaudio):
-    """A private sound server, whose one microphone hears what is played. Gives the environment that leads to it."""
-    with tempfile.TemporaryDirectory() as home:  # a socket's path must be short
-        socket = Path(home, "socket")
-        Path(home, ".asoundrc").write_text("pcm.!default { type pulse }\nctl.!default { type pulse }\n")
-        env = os.environ | {"HOME": home, "XDG_CONFIG_HOME": home, "XDG_RUNTIME_DIR": home}
-        env["PULSE_SERVER"] = f"unix:{socket}"
-        modules = "module-null-sink rate=48000 norewinds=1", f"module-native-protocol-unix socket={socket}"
-        options = "-n", "--exit-idle-time=-1", "--disable-shm", *(f"--load={module}" for module in modules)
-        with started(*options, command=[pulseaudio], env=env):
-            wait_until(socket.exists)
-            yield env
 
 
 def test_a_recording_played_to_a_real_portaudio_device_gives_its_speakers(program, demo, tmp_path):

@@ -1,0 +1,112 @@
+"""How soon a long report is ready in a browser, and how soon an edit shows.
+
+The meeting is simulated: three hours, twenty speakers and 30,000 words. Its sound is the demo's, repeated.
+Times run from the start of loading, or from a key press, to the end of the frame that shows the result.
+"""
+
+import random
+import shutil
+import statistics
+from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from math import ceil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import streamdiar
+from benchmarks.browsers import start_chromium, start_firefox
+from benchmarks.common import print_header, print_row
+from streamdiar.viewer.report import pack
+from streamdiar.viewer.sound import BITS_PER_SECOND, sound_of
+
+DEMO = Path(streamdiar.__file__).parent / "cli" / "demo.opus"
+WORDS = "the a we it and to of that budget garden Saturday think should really meeting number because next plan".split()  # noqa: SIM905
+NAMES = "Ana María Fernández de la Cruz y Villalobos", "Bo", "李明", "مريم", "Dr. Chidi Okonkwo-Harrington"
+
+READY = """
+    const done = arguments[0];
+    (function check() {
+        if (document.querySelector(".line") && document.querySelector("audio").readyState) done(performance.now());
+        else requestAnimationFrame(check);
+    })();
+"""
+# A task that is queued from a frame's callback runs once that frame has been laid out and painted.
+TIME_EDIT = """
+    const [key, name, done] = arguments;
+    const input = document.querySelector(".lanes li:nth-last-child(2) input");
+    if (name) input.focus();
+    setTimeout(() => {
+        const start = performance.now();
+        if (name) Object.assign(input, { value: name }).dispatchEvent(new Event("input"));
+        const target = name ? input : document.body;
+        target.dispatchEvent(new KeyboardEvent("keydown", { key, ctrlKey: key === "z", bubbles: true }));
+        requestAnimationFrame(() => setTimeout(() => done(performance.now() - start)));
+    }, 200);
+"""
+
+
+def long_meeting(seconds=3 * 3600, speakers=20, words=30_000):
+    """A JSON result with a transcript."""
+    rng, turns, segments, pace = random.Random(0), [], [], seconds / words
+    names = [*NAMES, *(f"speaker{number + 1}" for number in range(len(NAMES), speakers))][:speakers]
+    said = 0
+    while said < words:
+        (speaker,) = rng.choices(names, [1 / (rank + 2) for rank in range(speakers)])
+        count = min(rng.randint(1, 14), words - said)
+        times = [round(pace * (said + number), 3) for number in range(count + 1)]
+        own = [
+            {"word": f" {rng.choice(WORDS)}", "start": start, "end": end, "speaker": speaker}
+            for start, end in zip(times, times[1:], strict=False)
+        ]
+        text = "".join(word["word"] for word in own)
+        segments.append({"start": times[0], "end": times[-1], "text": text, "speaker": speaker, "words": own})
+        overlaps = rng.random() < 0.1 and said + count < words
+        end, confidence = round(times[-1] + (0.1 if overlaps else -0.1), 3), 0.6 if rng.random() < 0.1 else 0.95
+        turns.append({"start": times[0], "end": end, "speaker": speaker, "confidence": confidence})
+        said += count
+    return {"recording": "all hands", "duration": seconds, "model": "builtin", "turns": turns, "segments": segments}
+
+
+def long_report():
+    record, (mp3, levels) = long_meeting(), sound_of(DEMO, None)
+    repeats = ceil(record["duration"] * BITS_PER_SECOND / 8 / len(mp3))
+    return pack(record, mp3 * repeats, levels * (repeats + 1))
+
+
+def measure(driver, page, repeats):
+    times = {}
+    for repeat in range(repeats):
+        driver.get("about:blank")
+        driver.get(page.as_uri())
+        times.setdefault("ready, with sound", []).append(driver.execute_async_script(READY))
+        steps = [("next unsure turn", "n", None), ("give a turn", str(1 + repeat % 9), None)]
+        steps += [
+            ("split a turn", "s", None),
+            ("rename", "Enter", "Zoë"),
+            ("merge", "Enter", "Bo"),
+            ("undo", "z", None),
+        ]
+        for step, key, name in steps:
+            times.setdefault(step, []).append(driver.execute_async_script(TIME_EDIT, key, name))
+        assert driver.find_element("css selector", ".news").text == "Undone: Zoë is now Bo"
+    return times
+
+
+def main():
+    parser = ArgumentParser(description=__doc__, formatter_class=RawDescriptionHelpFormatter)
+    parser.add_argument("--firefox", action="store_true", help="in place of Chromium")
+    parser.add_argument("--repeats", type=int, default=5)
+    arguments = parser.parse_args()
+    with TemporaryDirectory() as folder:
+        page = Path(folder, "report.html")
+        page.write_text(long_report(), "utf-8")
+        print(f"The report has {page.stat().st_size / 1e6:.0f} MB.\n")
+        with (start_firefox if arguments.firefox else start_chromium)(shutil.which, folder) as driver:
+            driver.set_window_size(1440, 1000)
+            times = measure(driver, page, arguments.repeats)
+    print_header(["Step", "Median, ms", "Worst, ms"])
+    for step, values in times.items():
+        print_row([step, f"{statistics.median(values):.0f}", f"{max(values):.0f}"])
+
+
+if __name__ == "__main__":
+    main()
