@@ -4,20 +4,32 @@ import os
 from collections.abc import Iterable, Mapping
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 from streamdiar.errors import StreamdiarError
 from streamdiar.files import refuse_inputs, write_atomically
 from streamdiar.results import catalogue
 from streamdiar.results.result import Result
-from streamdiar.transcripts.transcript import Transcript
+
+if TYPE_CHECKING:  # what few programs need is imported on first use, to keep `import streamdiar` quick
+    from streamdiar.transcripts.transcript import Transcript
 
 
 class Diarization(Result):
     """Who speaks when in one recording. It is immutable, and iterates over its turns in order of their start."""
 
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], recording: str | None = None, encoding: str | None = None) -> Self:
+        """From JSON, JSON Lines, RTTM, a labelled transcript or a report. `recording` chooses among several."""
+        from streamdiar.transcripts.stored import load, turns_of
+
+        first, *others = load(Path(path), encoding, recording)
+        if others:
+            raise StreamdiarError(f"{path} holds {len(others) + 1} recordings: name one with recording=")
+        return cls(**vars(turns_of(first)))
+
     def render(self, format: str) -> bytes:
-        """The content of a file: rttm, json, jsonl, csv, vtt, srt, audacity, html, png or svg."""
+        """The content of a file: rttm, json, jsonl, csv, vtt, srt, audacity, textgrid, eaf, html, png or svg."""
         return catalogue.render(self, format)
 
     def save(self, path: str | os.PathLike[str], format: str | None = None) -> None:
@@ -27,11 +39,13 @@ class Diarization(Result):
 
     def label(self, transcript: str | os.PathLike[str] | Mapping[str, Any] | Iterable[Any]) -> Transcript:
         """A copy of a transcript with speakers on it. Give a file, or what a recogniser returned."""
+        from streamdiar.transcripts.transcript import Transcript
+
         return Transcript.of(transcript).labelled(self)
 
     def clips(self) -> dict[str, bytes | None]:
         """A WAV file of each speaker alone, or None for one who says too little."""
-        from streamdiar.results.excerpts import clips  # and with it numpy, which `import streamdiar` spares
+        from streamdiar.results.excerpts import clips
 
         return clips(self)
 
@@ -43,6 +57,15 @@ class Diarization(Result):
         Path(folder).mkdir(parents=True, exist_ok=True)
         paths = {speaker: save_clip(Path(folder), speaker, clip) for speaker, clip in clips.items() if clip}
         return {speaker: path for speaker, path in paths.items() if path}
+
+    def save_speaker_audio(self, folder: str | os.PathLike[str]) -> dict[str, Path]:
+        """Write the recording once for each speaker, silent outside their turns, as `<name>-<speaker>.flac`."""
+        from streamdiar.results.excerpts import speaker_audio, speaker_paths
+
+        paths = speaker_paths(self, Path(folder), self.name)
+        for speaker, flac in speaker_audio(self):
+            write_atomically(paths[speaker], flac)
+        return paths
 
     def to_annotation(self) -> Any:
         """A `pyannote.core.Annotation`."""

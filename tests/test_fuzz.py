@@ -11,10 +11,9 @@ import numpy as np
 import pytest
 from helpers import RATE, ROOT
 
-from streamdiar import Diarization, Diarizer, StreamdiarError, Transcript, Turn
+from streamdiar import Diarization, Diarizer, StreamdiarError, Turn
 from streamdiar.online.checkpoint import MAGIC
 from streamdiar.online.format1 import PREFIX
-from streamdiar.results.catalogue import TRANSCRIPT_SUFFIXES
 from streamdiar.results.rttm import read_rttm, read_uem
 from streamdiar.results.scoring import score
 from streamdiar.server.protocol import StreamRequest, parse_message
@@ -31,16 +30,7 @@ VALUES = [None, True, 0, -1, 1e9, 10**400, math.nan, math.inf, "", "x", "\ud800"
 
 RTTM = "".join(f"SPEAKER talk 1 {n}.50 1.25 <NA> <NA> s{n % 2} 0.9 <NA>\n" for n in range(3))
 UEM = "talk 1 0.0 2.5\n; a comment\ntalk 1 3 9\n"
-SRT = "1\n00:00:00,500 --> 00:00:01,500\n<i>Hello</i>\nthere.\n\n2\n00:00:02,000 --> 00:00:03,000 X1:2\nBye\n"
-VTT = "WEBVTT\n\nNOTE a\n\nid\n00:00.500 --> 00:01.500 line:0\n<v Al>Al: R&amp;D\n\n00:02.000 --> 00:03.000\nBye\n"
 QUERY = "sample_rate=8000&channels=2&encoding=mulaw&latency=1&speakers=2&method=bic&live=false&checkpoint_every=5"
-WORDS = [{"word": " Hello", "start": 0.5, "end": 1}, {"word": " there.", "start": 2.5, "end": 3}]
-TRANSCRIPTS = {
-    "whisper": {"segments": [{"start": 0, "end": 3, "text": " Hello there.", "tokens": [1], "words": WORDS}]},
-    "whisperx": {"segments": [{"words": WORDS}], "word_segments": WORDS},
-    "list": [{"start": 0, "end": 1, "text": "Hello"}, {"start": 2, "end": 3, "words": WORDS}],
-    "transformers": {"chunks": [{"text": word["word"], "timestamp": [word["start"], word["end"]]} for word in WORDS]},
-}
 
 
 def damaged_texts(text, count=500):
@@ -91,12 +81,6 @@ def written(path, text):
     return path
 
 
-def label_and_write(path):
-    labelled = RESULT.label(path)
-    assert all(segment["speaker"] in RESULT.speakers for segment in labelled.segments)
-    return {form: labelled.render(form) for form in TRANSCRIPT_SUFFIXES}
-
-
 def test_damaged_rttm_is_refused_or_can_be_scored(tmp_path):
     def use(text):
         for turns in read_rttm(written(tmp_path / "a.rttm", text)).values():
@@ -111,28 +95,6 @@ def test_damaged_uem_is_refused_or_can_be_scored_with(tmp_path):
             assert 0 <= score(RESULT.turns, [], spans=spans).speech <= 4.5
 
     check_each(damaged_texts(UEM), use)
-
-
-@pytest.mark.parametrize(("form", "good"), [("srt", SRT), ("vtt", VTT)], ids=["srt", "vtt"])
-def test_damaged_subtitles_are_refused_or_keep_their_cues(tmp_path, form, good):
-    def use(text):
-        path = written(tmp_path / f"a.{form}", text)
-        files = label_and_write(path)
-        for kind in ("srt", "vtt"):
-            again = written(tmp_path / f"b.{kind}", files[kind].decode())
-            try:
-                assert len(Transcript.of(again).segments) == len(Transcript.of(path).segments)
-            except StreamdiarError as error:
-                raise AssertionError("what was written cannot be read") from error
-
-    check_each(damaged_texts(good, 300), use)
-
-
-@pytest.mark.parametrize("kind", TRANSCRIPTS)
-def test_a_damaged_json_transcript_is_refused_or_labelled(tmp_path, kind):
-    good = TRANSCRIPTS[kind]
-    texts = [*map(json.dumps, damaged_structures(good)), *damaged_texts(json.dumps(good), 100)]
-    check_each(texts, lambda text: label_and_write(written(tmp_path / "a.json", text)))
 
 
 def test_damaged_options_are_refused_or_open_a_stream():

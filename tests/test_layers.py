@@ -21,7 +21,7 @@ LAYERS = [
     {"results"},
     {"transcripts"},
     {"batch"},
-    {"diarization", "recordings"},  # the public conveniences
+    {"diarization", "recordings", "transcription"},  # the public conveniences
     {"server", "integrations"},
     {"cli"},
     {"__init__", "__main__"},

@@ -1,16 +1,18 @@
 """streamdiar label"""
 
 from argparse import Namespace
+from copy import replace
 
 from streamdiar.cli.engine_options import settings_from
 from streamdiar.cli.messages import say
 from streamdiar.cli.outputs import Destination
 from streamdiar.cli.progress import progress_bar
-from streamdiar.diarization import Diarization
 from streamdiar.errors import StreamdiarError
 from streamdiar.results.catalogue import TRANSCRIPT_SUFFIXES
+from streamdiar.results.result import Result
 from streamdiar.results.rttm import read_rttm
 from streamdiar.settings import Settings
+from streamdiar.transcripts.stored import choose
 from streamdiar.transcripts.transcript import Transcript
 from streamdiar.turns import join_turns, one_word
 
@@ -25,7 +27,7 @@ def run(arguments: Namespace) -> int:
         raise StreamdiarError("the engine's options have no effect with --rttm, whose turns are used as they are")
     if arguments.recording and not arguments.rttm:
         raise StreamdiarError("--recording chooses among those of an RTTM file, and needs --rttm")
-    transcript, name = Transcript.of(arguments.transcript), arguments.transcript.stem
+    transcript, name = Transcript.of(arguments.transcript, arguments.encoding), arguments.transcript.stem
     destination = Destination.chosen(arguments, transcript.format, TRANSCRIPT_SUFFIXES, on_terminal="txt")
     destination.prepare([name], filter(None, (arguments.transcript, arguments.audio, arguments.rttm)))
 
@@ -37,39 +39,37 @@ def run(arguments: Namespace) -> int:
     elif transcript.end > result.duration + MISMATCH_SECONDS:
         ends = f"the transcript runs to {transcript.end:.0f} s, and the turns to {result.duration:.0f} s"
         say(f"warning: {ends}; are they of one recording?")
-    labelled = transcript.labelled(result)
+    labelled = transcript.labelled(
+        result if result.audio else replace(result, duration=max(result.duration, transcript.end))
+    )
     for form in destination.suffixes:
         destination.write(name, form, labelled.render(form))
     return 0
 
 
-def _diarize(arguments: Namespace, settings: Settings) -> Diarization:
+def _diarize(arguments: Namespace, settings: Settings) -> Result:
     from streamdiar.recordings import diarize
 
+    if arguments.audio.is_dir():
+        raise StreamdiarError(f"--audio names one recording, and {arguments.audio} is a folder")
     with progress_bar() as show:
-
-        def progress(heard: float, total: float | None) -> None:
-            show(heard / total if total else 0, arguments.audio.stem)
-
         return diarize(
             arguments.audio,
             settings=settings,
             track=arguments.track,
             separate_channels=arguments.separate_channels,
-            progress=progress,
+            progress=lambda heard, total: show(heard / total if total else 0, arguments.audio.stem),
         )
 
 
-def _known_turns(arguments: Namespace) -> Diarization:
-    recordings = read_rttm(arguments.rttm)
+def _known_turns(arguments: Namespace) -> Result:
+    known = read_rttm(arguments.rttm, arguments.encoding)
     guesses = [path.stem for path in (arguments.audio, arguments.transcript) if path]
-    guesses += list(recordings) if len(recordings) == 1 else []
-    wanted = [arguments.recording] if arguments.recording else guesses
-    name = next((name for name in wanted if one_word(name) in recordings), None)
-    if name is None:
-        held = ", ".join(list(recordings)[:5]) + ", ..." * (len(recordings) > 5)
-        raise StreamdiarError(f"{arguments.rttm} has no recording {wanted[0]}: choose one of {held} with --recording")
-    if arguments.audio:
-        arguments.audio.stat()
-    turns = join_turns(recordings[one_word(name)])
-    return Diarization(tuple(turns), max((turn.end for turn in turns), default=0), name, arguments.audio)
+    wanted = [arguments.recording] if arguments.recording else guesses + list(known) * (len(known) == 1)
+    name = choose(known, wanted, arguments.rttm)
+    result = Result.of(join_turns(known[one_word(name)]), name)
+    if not arguments.audio:
+        return result
+    from streamdiar.results.excerpts import with_recording
+
+    return with_recording(result, arguments.audio, arguments.track)

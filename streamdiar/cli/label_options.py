@@ -11,7 +11,7 @@ from streamdiar.results.catalogue import TRANSCRIPT_SUFFIXES
 def add_options(label: argparse.ArgumentParser) -> None:
     label.usage = "streamdiar label [options] TRANSCRIPT (--audio FILE | --rttm FILE)"
     add = label.add_argument
-    add("transcript", type=Path, metavar="TRANSCRIPT", help="JSON of Whisper, faster-whisper or WhisperX; SRT; WebVTT")
+    add("transcript", type=Path, metavar="TRANSCRIPT", help="a recogniser's JSON, SRT or WebVTT")
     add("--audio", type=Path, metavar="FILE", help="the recording, which is diarized unless --rttm is given too")
     add("--rttm", type=Path, metavar="FILE", help="turns that are known already")
     add("--recording", metavar="NAME", help="which one, if the RTTM file holds several")

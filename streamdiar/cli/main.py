@@ -16,7 +16,9 @@ from streamdiar.errors import StreamdiarError
 COMMANDS = {
     "stream": "label speakers live, from a microphone, files or standard input",
     "diarize": "label speakers in whole recordings: files or folders",
+    "transcribe": "write who said what in recordings, with Whisper",
     "label": "put speakers on a transcript",
+    "convert": "correct a result or a transcript, and write it in other formats",
     "serve": "label speakers for websocket clients, and host a page for browsers",
     "score": "measure the diarization error rate of RTTM files against references",
     "models": "list the models that are here, or download them ahead of time",

@@ -1,19 +1,24 @@
 """The formats that can be written."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from streamdiar.errors import StreamdiarError
 from streamdiar.results import records, rttm, subtitles
 from streamdiar.results.result import Result
+from streamdiar.results.subtitles import Cue
 
-SUFFIXES = {
-    name: ".txt" if name == "audacity" else f".{name}"
-    for name in ("rttm", "json", "jsonl", "csv", "vtt", "srt", "audacity", "html", "png", "svg")
-}
-TRANSCRIPT_SUFFIXES = {name: f".{name}" for name in ("json", "vtt", "srt", "txt", "html")}
+
+def _suffixes(names: str) -> dict[str, str]:
+    return {name: {"audacity": ".txt", "textgrid": ".TextGrid"}.get(name, f".{name}") for name in names.split()}
+
+
+SUFFIXES = _suffixes("rttm json jsonl csv vtt srt audacity textgrid eaf html png svg")
+TRANSCRIPT_SUFFIXES = _suffixes("txt json csv vtt srt textgrid eaf html rttm")
 
 
 def render(result: Result, form: str) -> bytes:
@@ -29,11 +34,11 @@ def render(result: Result, form: str) -> bytes:
         case "audacity":
             text = records.as_audacity_labels(result)
         case "vtt" | "srt":
-            text = subtitles.write([subtitles.Cue(turn.start, turn.end, turn.speaker) for turn in result], form)
+            text = subtitles.write(_cues(result), form)
+        case "textgrid" | "eaf":
+            text = as_tiers(_cues(result), result, form)
         case "html":
-            from streamdiar.viewer.report import report
-
-            text = report(records.as_record(result), result.audio, result.track)
+            text = as_report(records.as_record(result), result)
         case "png" | "svg":
             check_installed([form])
             from streamdiar.results.plot import plot
@@ -44,9 +49,30 @@ def render(result: Result, form: str) -> bytes:
     return text.encode(errors="replace")  # a file's name need not be valid Unicode
 
 
+def as_tiers(cues: list[Cue], result: Result, form: str) -> str:
+    from streamdiar.results import tiers
+
+    return tiers.as_eaf(cues, result.audio) if form == "eaf" else tiers.as_textgrid(cues, result.duration)
+
+
+def as_report(record: Mapping[str, Any], result: Result) -> str:
+    from streamdiar.viewer.report import report
+
+    return report(record, result.audio, result.track)
+
+
+def stored_format(path: Path) -> str:
+    """The format that a file to be read is named for."""
+    return without_backup_suffix(path).suffix.lower()[1:]
+
+
+def without_backup_suffix(path: Path) -> Path:
+    return path.with_suffix("") if re.fullmatch(r"\.~\d+~", path.suffix) else path
+
+
 def format_of(path: str | os.PathLike[str], known: Mapping[str, str]) -> str:
     for name, suffix in known.items():
-        if Path(path).suffix.lower() == suffix:
+        if Path(path).suffix.lower() == suffix.lower():
             return name
     raise StreamdiarError(f"{path} does not end in one of {', '.join(known.values())}: name its format")
 
@@ -54,3 +80,7 @@ def format_of(path: str | os.PathLike[str], known: Mapping[str, str]) -> str:
 def check_installed(formats: Iterable[str]) -> None:
     if {"png", "svg"}.intersection(formats) and not find_spec("matplotlib"):
         raise StreamdiarError("plots need matplotlib: pip install 'streamdiar[plot]'")
+
+
+def _cues(result: Result) -> list[Cue]:
+    return [Cue(turn.start, turn.end, turn.speaker) for turn in result]

@@ -3,12 +3,14 @@
 import csv
 import io
 import json
+from collections.abc import Iterable
 from copy import replace
 from dataclasses import asdict
 from typing import Any, BinaryIO
 
 from streamdiar.results.display import one_line
 from streamdiar.results.result import Result
+from streamdiar.results.subtitles import Cue
 from streamdiar.turns import Turn, Update
 
 
@@ -60,12 +62,16 @@ class JsonLinesWriter:
 
 
 def as_csv(result: Result) -> str:
+    return as_table(result.name, "confidence", [(turn, f"{turn.confidence:.3f}") for turn in result])
+
+
+def as_table(recording: str, last_column: str, rows: Iterable[tuple[Turn | Cue, str]]) -> str:
     table = io.StringIO()
     writer = csv.writer(table)
-    writer.writerow(["recording", "start", "end", "duration", "speaker", "confidence"])
-    for turn in result:
-        times = (f"{seconds:.3f}" for seconds in (turn.start, turn.end, rounded(turn.end) - rounded(turn.start)))
-        writer.writerow([_cell(result.name), *times, _cell(turn.speaker), f"{turn.confidence:.3f}"])
+    writer.writerow(["recording", "start", "end", "duration", "speaker", last_column])
+    for span, last in rows:
+        times = (f"{seconds:.3f}" for seconds in (span.start, span.end, rounded(span.end) - rounded(span.start)))
+        writer.writerow([_cell(recording), *times, _cell(span.speaker or ""), _cell(last)])
     text = table.getvalue()
     return text if text.isascii() else "\ufeff" + text  # Excel misreads accents without the mark
 

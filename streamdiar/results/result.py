@@ -1,7 +1,8 @@
 """The plain record of a finished diarization, which readers give and writers take."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -27,6 +28,12 @@ class Result:
     """The name of the speaker model that told the speakers apart."""
     embeddings: Mapping[str, np.ndarray] = field(default_factory=dict, compare=False, repr=False)
     """A unit vector for each speaker. They identify people, so no format holds them."""
+
+    @classmethod
+    def of(cls, turns: Iterable[Turn], name: str, duration: float = 0.0) -> Self:
+        """From turns in any order. It lasts at least until the last of them ends."""
+        in_order = sorted(turns, key=lambda turn: turn.start)
+        return cls(tuple(in_order), max(duration, *(turn.end for turn in in_order), 0.0), name)
 
     def __iter__(self) -> Iterator[Turn]:
         return iter(self.turns)
@@ -68,6 +75,23 @@ class Result:
         merged = join_turns(turn for turn in turns if len(labels[turn.speaker]) > 1)
         in_order = sorted(kept + merged, key=lambda turn: turn.start) if merged else kept
         return replace(self, turns=tuple(in_order), embeddings=self._pooled_embeddings(labels))
+
+    def exclusive(self) -> Self:
+        """A copy with one speaker at a time. Whoever began last has the floor, so that no interjection is lost."""
+        pieces: list[Turn] = []
+        waiting: list[Turn] = []  # those that have begun, the latest last
+        reached = 0.0
+        for turn in [*sorted(self.turns, key=lambda turn: (turn.start, -turn.end)), Turn(inf, inf, "")]:
+            while waiting and reached < turn.start:
+                end = min(waiting[-1].end, turn.start)
+                if reached < end:
+                    pieces.append(replace(waiting[-1], start=reached, end=end))
+                    reached = end
+                if waiting[-1].end <= reached:
+                    waiting.pop()
+            waiting.append(turn)
+            reached = turn.start
+        return replace(self, turns=tuple(pieces))
 
     def _pooled_embeddings(self, labels: Mapping[str, list[str]]) -> dict[str, np.ndarray]:
         """Each new name's: the mean of its labels', weighted by their talk time."""

@@ -63,7 +63,9 @@ def read_rttm(path: Path, encoding: str | None = None) -> dict[str, list[Turn]]:
         if len(fields) > 8 and not re.fullmatch(r"<NA>|[-+.\deE]+\??", fields[8], re.IGNORECASE):
             raise StreamdiarError(f"{place}: {fields[8]!r} is no confidence; does the speaker's name hold a space?")
         start, duration = _seconds(fields[3], place), _seconds(fields[4], place)
-        recordings.setdefault(fields[1], []).append(Turn(start, start + duration, fields[7]))
+        recordings.setdefault(fields[1], []).append(
+            Turn(start, round(start + duration, 9), fields[7], _confidence(fields))
+        )
     return recordings or {one_word(path.stem): []}
 
 
@@ -85,6 +87,12 @@ def _rows(path: Path, encoding: str | None) -> Iterator[tuple[str, list[str]]]:
         fields = normalize("NFC", line).lstrip("\ufeff").split()  # cat keeps each file's byte-order mark
         if fields and not fields[0].startswith((";", "#")):
             yield f"{path}, line {number}", fields
+
+
+def _confidence(fields: list[str]) -> float:
+    """Other programs give none, or a score on a scale of their own."""
+    given = fields[8] if len(fields) > 8 else ""
+    return float(given) if re.fullmatch(r"0|0?\.[0-9]+", given) else 1.0
 
 
 def _seconds(text: str, place: str) -> float:

@@ -40,3 +40,27 @@ def test_two_labels_can_be_swapped():
 def test_a_renaming_that_must_be_a_mistake_is_refused(names, cause):
     with pytest.raises(StreamdiarError, match=cause):
         RESULT.rename(names)
+
+
+def test_in_an_exclusive_result_whoever_began_last_has_the_floor():
+    turns = (
+        Turn(0, 10, "a", 0.5),
+        Turn(0, 1, "d"),
+        Turn(2, 6, "b"),
+        Turn(3, 4, "c"),
+        Turn(9, 12, "b"),
+        Turn(13, 14, "a"),
+    )
+    pieces = Diarization(turns, 15).exclusive()
+    assert [(turn.start, turn.end) for turn in pieces] == [
+        (0, 1),
+        (1, 2),
+        (2, 3),
+        (3, 4),
+        (4, 6),
+        (6, 9),
+        (9, 12),
+        (13, 14),
+    ]
+    assert "".join(turn.speaker for turn in pieces) == "dabcbaba"
+    assert pieces.turns[5].confidence == 0.5

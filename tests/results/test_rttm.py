@@ -54,9 +54,8 @@ def test_a_faulty_line_is_named(old, new, cause, saved):
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "cp1252"])
-def test_another_encoding_is_refused_by_name(encoding, saved):
-    with pytest.raises(StreamdiarError, match="UTF-8"):
-        read_rttm(saved(CLEAN, encoding))
+def test_another_encoding_gives_the_same_turns(encoding, saved):
+    assert read_rttm(saved(CLEAN, encoding), None if "16" in encoding else encoding) == read_rttm(saved(CLEAN))
 
 
 def test_one_name_in_two_unicode_forms_is_one_speaker(saved):

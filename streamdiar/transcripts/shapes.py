@@ -1,0 +1,178 @@
+"""A recogniser's JSON, kept whole, with our segments added to it and our speakers on its own words."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from streamdiar.errors import StreamdiarError
+from streamdiar.results.parsing import checked
+from streamdiar.results.subtitles import stamp
+from streamdiar.transcripts import recognisers
+from streamdiar.transcripts.attribution import SpeakerIndex
+from streamdiar.transcripts.segments import Item, Span, own_span, spans_of, speaker_of, word_spans, words_of
+from streamdiar.turns import Turn
+
+
+@dataclass(frozen=True)
+class Shape:
+    schema: Any
+    lists: tuple[str, ...]  # the paths of the recogniser's own words and phrases; * is every item of a list
+    per_second: int = 1  # of their "start" and "end"
+
+
+WHISPER = Shape(recognisers.Whisper, ("words", "word_segments", "chunks"))
+WHISPER_CPP = Shape(recognisers.WhisperCpp, ("transcription",))
+ASSEMBLYAI = Shape(recognisers.AssemblyAi, ("words", "utterances", "utterances.*.words"), 1000)
+DEEPGRAM = Shape(
+    recognisers.Deepgram,
+    (
+        "results.channels.*.alternatives.0.words",
+        "results.channels.*.alternatives.0.paragraphs.paragraphs",
+        "results.utterances",
+        "results.utterances.*.words",
+    ),
+)
+VOSK = Shape(recognisers.VoskResult, ("result", "alternatives.0.result", "monologues.*.terms"))
+VOSK_LIST = Shape(list[recognisers.VoskResult], ("*.result", "*.alternatives.0.result"))
+SEGMENT_LIST = Shape(list[recognisers.Segment], ())
+
+
+def adopted(given: Any, source: object) -> Any:
+    """A checked copy in plain types. A dictionary has "segments" in it afterwards."""
+    data = _copied(given, source)
+    shape = _shape_of(data)
+    if shape is None:
+        known = "Whisper, WhisperX, whisper.cpp, transformers, OpenAI, Vosk, Deepgram or AssemblyAI"
+        raise StreamdiarError(f'{source} has no "segments" or timed words, so it is not JSON of {known}')
+    typed = checked(data, shape.schema, source)
+    if isinstance(data, dict):
+        checked({"segments": data.get("segments")}, recognisers.Whisper, source)
+        if not data.get("segments"):
+            for item in (item for items in _own_lists(data, shape) for item in items if speaker_of(item)):
+                item["recogniser_speaker"] = item["speaker"]
+        data["segments"] = typed.read(data.get("segments"))
+    segments = segments_of(data)
+    if segments and not any(own_span(item) for segment in segments for item in (segment, *words_of(segment))):
+        raise StreamdiarError(f'{source} has no times: its segments need "start" and "end", in seconds')
+    return data
+
+
+def segments_of(data: Any) -> list[Item]:
+    if _shape_of(data) is VOSK_LIST:
+        return [segment for result in msgspec.convert(data, VOSK_LIST.schema) for segment in result.read()]
+    return data if isinstance(data, list) else data["segments"]
+
+
+def with_segments(data: Any, segments: list[Item]) -> Any:
+    """A copy with these segments, whose speakers the recogniser's own words and phrases get too."""
+    shape = _shape_of(data) or WHISPER
+    if shape is SEGMENT_LIST:
+        return segments
+    copy = _copied(data if isinstance(data, list) else data | {"segments": None}, "the transcript")
+    words = [word for segment in segments for word in words_of(segment)]
+    spoken = [
+        (span, speaker_of(item))
+        for segment, whole in zip(segments, spans_of(segments), strict=True)
+        for item, span in zip(
+            words_of(segment) or [segment], word_spans(words_of(segment), whole) or [whole], strict=True
+        )
+    ]
+    exact, index = dict(spoken), SpeakerIndex(Turn(*span, name) for span, name in spoken if name and span[0] < span[1])
+    for items in _own_lists(copy, shape):
+        for number, item in enumerate(items):
+            if len(items) == len(words):  # the same words again, of which some may have no times
+                item["speaker"] = speaker_of(words[number])
+            else:
+                span = _span(item, shape)
+                item["speaker"] = span and (exact[span] if span in exact else index.speaker(span))
+    return copy if isinstance(copy, list) else copy | {"segments": segments}
+
+
+def delayed(data: Any, seconds: float) -> Any:
+    """A copy in which every time is later."""
+    copy, shape = _copied(data, "the transcript"), _shape_of(data) or WHISPER
+
+    def later(time: Any, per_second: int) -> Any:
+        if not _is_time(time):
+            return time
+        return round(time + seconds, 3) if per_second == 1 else round(time + seconds * per_second)
+
+    nodes = [(copy, shape.per_second)]
+    while nodes:
+        node, per_second = nodes.pop()
+        if isinstance(node, list):
+            nodes += ((child, per_second) for child in node)
+        elif isinstance(node, dict):
+            node |= {name: later(node[name], per_second) for name in ("start", "end") if name in node}
+            if isinstance(node.get("timestamp"), list | tuple):
+                node["timestamp"] = [later(time, 1) for time in node["timestamp"]]
+            if isinstance(node.get("offsets"), dict):
+                node["offsets"] = {name: later(time, 1000) for name, time in node["offsets"].items()}
+                node["timestamps"] = {
+                    name: stamp(t / 1000, "srt") for name, t in node["offsets"].items() if _is_time(t)
+                }
+            nodes += ((child, 1 if name == "segments" else per_second) for name, child in node.items())
+    return copy
+
+
+def _shape_of(data: Any) -> Shape | None:
+    match data:
+        case [*items] if any(isinstance(item, dict) and item.keys() & {"result", "alternatives"} for item in items):
+            return VOSK_LIST
+        case [*_]:
+            return SEGMENT_LIST
+        case {"transcription": [*_]}:
+            return WHISPER_CPP
+        case {"results": {"channels": _}}:
+            return DEEPGRAM
+        case {"words": [{"text": _, "start": int(), "end": int()} as word, *_]} if "word" not in word:
+            return ASSEMBLYAI
+        case {"result": [*_]} | {"alternatives": [*_]} | {"monologues": [*_]}:
+            return VOSK
+        case {"segments": [*_]} | {"chunks": [*_]} | {"words": [*_]}:
+            return WHISPER
+    return None
+
+
+def _own_lists(data: Any, shape: Shape) -> Iterator[list[Item]]:
+    for path in shape.lists:
+        nodes = [data]
+        for step in path.split("."):
+            if step in ("*", "0"):
+                nodes = [
+                    item for node in nodes if isinstance(node, list) for item in node[: None if step == "*" else 1]
+                ]
+            else:
+                nodes = [node.get(step) for node in nodes if isinstance(node, dict)]
+        yield [item for node in nodes if isinstance(node, list) for item in node if isinstance(item, dict)]
+
+
+def _span(item: Item, shape: Shape) -> Span | None:
+    match item:
+        case {"offsets": {"from": start, "to": end}}:
+            per_second = 1000
+        case {"timestamp": [start, end]}:
+            per_second = 1
+        case _:
+            start, end, per_second = item.get("start"), item.get("end"), shape.per_second
+    return own_span({name: time / per_second for name, time in (("start", start), ("end", end)) if _is_time(time)})
+
+
+def _is_time(value: Any) -> bool:
+    return isinstance(value, int | float) and abs(value) < 1e15
+
+
+def _copied(given: Any, source: object) -> Any:
+    def plain(value: Any) -> Any:
+        """numpy's numbers and arrays, and the pydantic models that the hosted recognisers' clients give."""
+        for method in ("tolist", "model_dump"):
+            if hasattr(value, method):
+                return getattr(value, method)()
+        return dict(value) if isinstance(value, Mapping) else str(value)
+
+    try:
+        return msgspec.to_builtins(given, enc_hook=plain)
+    except RecursionError as error:
+        raise StreamdiarError(f"{source} is nested too deeply") from error

@@ -1,0 +1,143 @@
+import copy
+import json
+from copy import replace
+
+import numpy as np
+import pytest
+from command_line import run
+from helpers import RATE
+from media import encode
+from transcripts.recognised import PUNCTUATED, SHAPES, SPEAKERS, TURNS, WORDS, words
+
+from streamdiar import Diarization, StreamdiarError, Transcript, Turn
+
+DELAY = 3
+
+
+def spoken(transcript):
+    """Who says each word, in a form that all recognisers agree on."""
+    return [(word.strip(",.").lower(), s["speaker"]) for s in transcript.segments for word in s["text"].split()]
+
+
+EXPECTED = [(word["word"], speaker) for word, speaker in zip(words(), SPEAKERS, strict=True)]
+
+
+def assert_kept(given, labelled):
+    if isinstance(given, dict):
+        for name, value in given.items():
+            if name != "segments":
+                assert_kept(value, labelled.get("recogniser_speaker", value) if name == "speaker" else labelled[name])
+    elif isinstance(given, list):
+        for pair in zip(given, labelled, strict=True):
+            assert_kept(*pair)
+    else:
+        assert given == labelled
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_each_recognisers_words_get_their_speakers_and_every_field_is_kept(shape):
+    given = copy.deepcopy(SHAPES[shape])
+    transcript = TURNS.label(given)
+    assert spoken(transcript) == EXPECTED
+    assert given == SHAPES[shape]
+    assert_kept(given, json.loads(transcript.render("json")))
+
+
+@pytest.mark.parametrize("shape", PUNCTUATED)
+def test_punctuation_is_kept_where_only_the_text_has_it(shape):
+    assert TURNS.label(SHAPES[shape]).render("txt") == b"[0:00] Ana\nGood morning, Bo.\n\n[0:03] Bo\nThe paths dried.\n"
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_labelled_file_can_be_renamed_and_labelled_again(shape, tmp_path):
+    TURNS.label(SHAPES[shape]).save(path := tmp_path / "a.json")
+    renamed = run("convert", path, "--rename", "Ana=Cy").out
+    assert '"Ana"' not in renamed
+    assert renamed.encode() == TURNS.rename({"Ana": "Cy"}).label(path).render("json")
+    assert run("convert", path).out == path.read_text()
+
+
+def test_the_recognisers_own_words_get_our_speakers_and_keep_its_own():
+    results = TURNS.label(SHAPES["deepgram"]).data["results"]
+    given = results["channels"][0]["alternatives"][0]["words"]
+    assert [(word["speaker"], word["recogniser_speaker"]) for word in given] == [(name, 0) for name in SPEAKERS]
+    assert [results["utterances"][0]["speaker"], results["utterances"][0]["words"][0]["speaker"]] == ["Bo", "Bo"]
+    assert [word["speaker"] for word in TURNS.label(SHAPES["assemblyai"]).data["words"]] == SPEAKERS
+
+
+def test_what_vosk_prints_one_result_after_another_is_read(tmp_path):
+    (path := tmp_path / "a.json").write_text("\n".join(json.dumps(part, indent=2) for part in SHAPES["vosk-list"]))
+    assert spoken(TURNS.label(path)) == EXPECTED
+
+
+def test_the_numbers_of_numpy_and_the_models_of_pydantic_are_taken():
+    class Response:
+        def model_dump(self):
+            return {"words": [{"word": "Hi", "start": np.float32(3.5), "end": np.float64(4)}]}
+
+    assert b'"start": 3.5, "end": 4.0, "speaker": "Bo"' in TURNS.label(Response()).render("json")
+
+
+def test_a_word_that_the_text_spells_otherwise_goes_to_the_segment_of_its_time():
+    given = copy.deepcopy(SHAPES["openai"])
+    given["segments"][1]["text"] = " p. dried."
+    assert [len(segment["words"]) for segment in Transcript.of(given).segments] == [4, 2]
+
+
+def chunks(*spans):
+    return {"chunks": [{"text": " So on.", "timestamp": span} for span in spans]}
+
+
+@pytest.mark.parametrize("spans", [[(0, 14), (14, 28), (0, 7)], [(0, 29), (0, 16)]])
+def test_times_that_start_again_at_each_window_are_refused(spans):
+    with pytest.raises(StreamdiarError, match="start again after 2[89].0 s"):
+        Diarization((Turn(0, 44, "Ana"),), 45).label(chunks(*spans))
+
+
+def test_one_channel_after_another_is_no_restart():
+    assert len(Diarization((Turn(0, 44, "Ana"),), 45).label(chunks((0, 14), (30, 44), (14, 30))).segments) == 3
+
+
+@pytest.fixture(scope="module")
+def late(tmp_path_factory):
+    """The turns of a video whose sound starts late, on its clock."""
+    video = encode(tmp_path_factory.mktemp("late") / "late.mkv", np.zeros(6 * RATE), 48_000, delay=DELAY)
+    turns = tuple(replace(turn, start=turn.start + DELAY, end=turn.end + DELAY) for turn in TURNS)
+    return Diarization(turns, 6 + DELAY, audio=video)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_times_that_count_from_the_first_sample_are_put_on_the_videos_clock_once(shape, late, recwarn):
+    transcript = late.label(SHAPES[shape])
+    assert "s into the video" in str(recwarn.pop().message)
+    assert spoken(transcript) == EXPECTED
+    assert transcript.segments[0]["start"] == pytest.approx(WORDS[0][1] + DELAY, abs=0.02)
+    assert late.label(transcript.data).data == transcript.data
+    assert not recwarn
+
+
+@pytest.mark.filterwarnings("ignore:the sound starts")
+def test_subtitles_land_on_the_right_speakers_on_either_clock(late, tmp_path):
+    first_sample = TURNS.label(SHAPES["whisper"])
+    for transcript in (first_sample, late.label(SHAPES["whisper"])):
+        transcript.save(path := tmp_path / "a.srt")
+        assert spoken(late.label(path)) == EXPECTED
+
+
+def test_with_known_turns_the_report_has_the_recordings_length(tmp_path):
+    TURNS.save(tmp_path / "a.rttm")
+    (tmp_path / "a.json").write_text(json.dumps(SHAPES["whisper"]))
+    audio = encode(tmp_path / "a.wav", np.zeros(8 * RATE))
+    run(
+        "label",
+        tmp_path / "a.json",
+        "--rttm",
+        tmp_path / "a.rttm",
+        "--audio",
+        audio,
+        "--format",
+        "html",
+        "--out",
+        tmp_path,
+    )
+    assert Diarization.load(tmp_path / "a.html").duration == 8
