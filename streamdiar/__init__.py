@@ -11,6 +11,7 @@ from streamdiar.turns import Alias, Attribution, Event, Turn, Update, join_turns
 if TYPE_CHECKING:
     from streamdiar.online.diarizer import Diarizer
     from streamdiar.recordings import Batch, diarize, diarize_many
+    from streamdiar.transcription import transcribe
     from streamdiar.transcripts.transcript import Transcript
 
 __all__ = [
@@ -28,9 +29,11 @@ __all__ = [
     "diarize",
     "diarize_many",
     "join_turns",
+    "transcribe",
 ]
 _LAZY = {
     "Batch": "streamdiar.recordings",
+    "transcribe": "streamdiar.transcription",
     "Transcript": "streamdiar.transcripts.transcript",
     "diarize_many": "streamdiar.recordings",
     "Diarizer": "streamdiar.online.diarizer",

@@ -49,7 +49,7 @@ class HubFile:
                 self.repository, self.name, revision=self.revision, force_download=is_damaged, token=token
             )
         except Exception as error:  # the hub client passes on the errors of whichever HTTP library it uses
-            raise self._failure(url, _root_cause(error)) from error
+            raise self._failure(url, root_cause(error)) from error
         if checksum(path) != self.sha256:
             raise self._failure(url, "its checksum is wrong")
         return Path(path)
@@ -103,7 +103,7 @@ def checksum(path: Path | str) -> str:
         raise StreamdiarError(f"cannot read the model {path}: {error.strerror}") from error
 
 
-def _root_cause(error: BaseException) -> str:
+def root_cause(error: BaseException) -> str:
     while error.__cause__:
         error = error.__cause__
     return str(error).strip().partition("\n")[0].partition(" for url ")[0].rstrip(".") or type(error).__name__
