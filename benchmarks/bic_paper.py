@@ -17,8 +17,9 @@ from benchmarks.common import SETS, find_recordings, new_parser, print_header, p
 from benchmarks.pairs import Conversation, conversations
 from benchmarks.speech import read_turns
 from streamdiar import Diarizer, Settings, StreamdiarError, Turn, Update, diarize, join_turns
+from streamdiar.audio.frames import CHUNK_SECONDS
 from streamdiar.audio.intake import Intake
-from streamdiar.audio.sources import CHUNK_SECONDS, open_file
+from streamdiar.audio.sources import open_file
 from streamdiar.bic import offline as bic
 from streamdiar.clock import FRAME_RATE, SAMPLE_RATE
 from streamdiar.frontend.chunks import offline_intake

@@ -13,7 +13,8 @@ import soundfile
 import streamdiar
 from benchmarks.speech import read_samples
 from streamdiar import Diarizer, Turn, join_turns
-from streamdiar.audio.sources import CHUNK_SECONDS, open_file
+from streamdiar.audio.frames import CHUNK_SECONDS
+from streamdiar.audio.sources import open_file
 from streamdiar.clock import SAMPLE_RATE
 
 WARM_UP_SECONDS = 5

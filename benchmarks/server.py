@@ -1,8 +1,8 @@
 """Load on a real server over loopback: python -m benchmarks.server AUDIO
 
-One recording at full speed estimates the capacity. Then live clients play AUDIO in a loop, each from another place,
-at shares of that capacity. Lag is from the sending of a step's last audio to its update's arrival, and adds to the
-latency. The clients need a core of their own. With --soak, clients come, go, stall and vanish instead.
+For each model, one recording at full speed estimates the capacity. Then live clients play AUDIO in a loop, each from
+another place, at shares of that capacity. Lag is from the sending of a step's last audio to its update's arrival, and
+adds to the latency. The clients need a core of their own. With --soak, clients come, go, stall and vanish instead.
 """
 
 import asyncio
@@ -55,7 +55,7 @@ class Server:
 
 
 @dataclass
-class ActivityState:
+class Tally:
     lags: list[float] = field(default_factory=list)
     late_lags: list[float] = field(default_factory=list)  # in the last quarter of each stream
     in_fallback: int = 0
@@ -114,7 +114,7 @@ async def paced(pieces: Iterator[bytes], sent_at: list[float]) -> AsyncGenerator
         yield piece
 
 
-async def live_client(url: str, audio: bytes, arguments: Namespace, seed: int, heard: ActivityState) -> None:
+async def live_client(url: str, audio: bytes, arguments: Namespace, seed: int, tally: Tally) -> None:
     chance, sent_at, states = random.Random(seed), list[float](), list[str]()
     await asyncio.sleep(chance.uniform(0, 5))  # so that neither steps nor checkpoints coincide
     client = Client(url, latency=arguments.latency, on_state=states.append)
@@ -123,24 +123,24 @@ async def live_client(url: str, audio: bytes, arguments: Namespace, seed: int, h
     try:
         async for update in client.stream(paced(chunks(audio, arguments.seconds, chance), sent_at)):
             last_chunk = min(bisect_left(ends, next(steps) * step + RESAMPLER_DELAY_FRAMES), len(ends) - 1)
-            heard.lags.append(time.monotonic() - sent_at[last_chunk])
-            heard.late_lags += heard.lags[-1:] * (last_chunk >= 0.75 * len(ends))
-            heard.in_fallback += update.fallback
+            tally.lags.append(time.monotonic() - sent_at[last_chunk])
+            tally.late_lags += tally.lags[-1:] * (last_chunk >= 0.75 * len(ends))
+            tally.in_fallback += update.fallback
     except StreamdiarError as error:
         print(error, file=sys.stderr)
-    heard.faults += client.summary is None or states != ["connected"]
+    tally.faults += client.summary is None or states != ["connected"]
 
 
 async def recording(url: str, audio: bytes, seconds: float, latency: float, seed: int = 0) -> None:
-    client = Client(url, live=False, latency=latency, checkpoint_every=5)
+    client = Client(url, live=False, latency=latency)
     async for _ in client.stream(chunks(audio, seconds, random.Random(seed))):
         pass
 
 
 async def load(server: Server, audio: bytes, streams: int, arguments: Namespace) -> Load:
     await recording(server.url, audio, 15, arguments.latency)  # the networks' buffers are not any stream's
-    heard, idle, cpu = ActivityState(), server.megabytes(), server.cpu_seconds()
-    clients = asyncio.gather(*(live_client(server.url, audio, arguments, seed, heard) for seed in range(streams)))
+    tally, idle, cpu = Tally(), server.megabytes(), server.cpu_seconds()
+    clients = asyncio.gather(*(live_client(server.url, audio, arguments, seed, tally) for seed in range(streams)))
     peak = idle
     while not clients.done():
         peak = max(peak, server.megabytes())
@@ -150,29 +150,34 @@ async def load(server: Server, audio: bytes, streams: int, arguments: Namespace)
         streams_a_core=streams * arguments.seconds / (server.cpu_seconds() - cpu),
         idle_megabytes=idle,
         stream_megabytes=(peak - idle) / streams,
-        lags=[*np.percentile(heard.lags, [50, 99, 100]), max(heard.late_lags, default=np.nan)],
-        fallback_share=heard.in_fallback / len(heard.lags),
-        broken=heard.faults,
+        lags=[*np.percentile(tally.lags, [50, 99, 100]), max(tally.late_lags, default=np.nan)],
+        fallback_share=tally.in_fallback / len(tally.lags),
+        broken=tally.faults,
     )
 
 
-def measure_load(audio: bytes, streams: int, arguments: Namespace) -> Load:
-    with serve("--workers", arguments.workers) as server:
+def measure_load(audio: bytes, streams: int, arguments: Namespace, model: str = "builtin") -> Load:
+    with serve("--workers", arguments.workers, "--model", model) as server:
         return asyncio.run(load(server, audio, streams, arguments))
 
 
-def measure(audio: bytes, arguments: Namespace) -> None:
-    with serve() as server:
+def estimate_capacity(audio: bytes, arguments: Namespace, model: str) -> float:
+    with serve("--model", model) as server:
         before = server.cpu_seconds()
         asyncio.run(recording(server.url, audio, arguments.seconds, arguments.latency))
-        each_core = arguments.seconds / (server.cpu_seconds() - before)
-    capacity = each_core * arguments.workers
-    print(f"At latency {arguments.latency:g} s, a core labels {each_core:.1f} s of a recording each second.\n")
+        return arguments.workers * arguments.seconds / (server.cpu_seconds() - before)
+
+
+def measure(audio: bytes, arguments: Namespace) -> None:
+    costs = ["Streams a core", "Idle MB", "MB a stream"]
     lags = ["Median lag (ms)", "99th", "Worst", "Worst in last quarter"]
-    print_header(["Load", "Streams", "Streams a core", "Idle MB", "MB a stream", *lags, "In fallback", "Broken"])
-    for share in arguments.loads:
-        streams = max(1, round(share * capacity))
-        print_row([f"{share:.0%}", str(streams), *measure_load(audio, streams, arguments).cells()])
+    print_header(["Model", "Load", "Streams", *costs, *lags, "In fallback", "Broken"])
+    for model in arguments.models:
+        capacity = estimate_capacity(audio, arguments, model)
+        for share in arguments.loads:
+            streams = max(1, round(share * capacity))
+            cells = measure_load(audio, streams, arguments, model).cells()
+            print_row([Path(model).stem, f"{share:.0%}", str(streams), *cells])
 
 
 async def visit(url: str, audio: bytes, habit: str, chance: random.Random) -> None:
@@ -225,10 +230,11 @@ def new_parser() -> ArgumentParser:
     parser = ArgumentParser(description=__doc__, formatter_class=RawDescriptionHelpFormatter)
     add = parser.add_argument
     add("audio", type=Path, metavar="AUDIO", help="a recording of a conversation")
+    add("--models", nargs="+", default=["campplus", "builtin"], help="names or files; a soak takes the first")
     add("--workers", type=int, default=1)
     add("--latency", type=float, default=2.0)
     add("--seconds", type=float, default=60, help="length of each stream (default: 60)")
-    add("--loads", type=float, nargs="+", default=[0.4, 0.7, 2], help="shares of the capacity (default: 0.4 0.7 2)")
+    add("--loads", type=float, nargs="+", default=[0.7, 2], help="shares of the capacity (default: 0.7 2)")
     add("--soak", type=float, metavar="MINUTES", help="look for leaks for so long")
     add("--clients", type=int, default=16, help="at once, in a soak (default: 16)")
     return parser
@@ -239,7 +245,8 @@ def main() -> None:
     try:
         audio = read_pcm(arguments.audio)
         if arguments.soak:
-            with serve("--workers", arguments.workers, "--idle-timeout", SOAK_IDLE_SECONDS) as server:
+            options = "--workers", arguments.workers, "--model", arguments.models[0]
+            with serve(*options, "--idle-timeout", SOAK_IDLE_SECONDS) as server:
                 asyncio.run(soak(server, audio, arguments))
         else:
             measure(audio, arguments)

@@ -1,6 +1,7 @@
 """Running streams and questioning their turns."""
 
 import multiprocessing
+import re
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -12,6 +13,10 @@ RATE = 16_000
 ROOT = Path(__file__).resolve().parent.parent
 DEMO_AUDIO = ROOT / "streamdiar" / "cli" / "demo.opus"
 DEMO_RTTM = ROOT / "tests" / "data" / "demo.rttm"
+
+
+def examples(page):
+    return re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
 
 
 def cut(samples, start, end, rate=RATE):

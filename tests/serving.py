@@ -14,6 +14,7 @@ import urllib.request
 from functools import cache
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import psutil
 from command_line import COMMAND, PATIENCE_SECONDS, wait_until
@@ -21,8 +22,8 @@ from helpers import cut, final_pieces, labels, stream
 from websockets import ConnectionClosed
 from websockets.sync.client import connect
 
+from streamdiar import Update
 from streamdiar.server.client import Client
-from streamdiar.server.protocol import update_from_json
 
 TOKEN = "a-token/for+these=tests"
 END = '{"type": "end"}'
@@ -117,8 +118,12 @@ def read_until(websocket, kind):
     return message
 
 
+def updates_in(messages):
+    return [msgspec.convert(message, Update) for message in messages if message["type"] == "update"]
+
+
 def finals(messages):
-    return final_pieces(update_from_json(message) for message in messages if message["type"] == "update")
+    return final_pieces(updates_in(messages))
 
 
 def free_port():

@@ -9,17 +9,13 @@ import sys
 from unittest import mock
 
 import pytest
-from helpers import DEMO_AUDIO, RATE, ROOT, cut, labels
+from helpers import DEMO_AUDIO, RATE, ROOT, cut, examples, labels
 from media import encode
 from serving import as_int16, usual_server
 
 from streamdiar import Diarizer
 
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def examples(page):
-    return re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
 
 
 def run_examples(page, **names):
@@ -35,6 +31,7 @@ def in_an_empty_folder(tmp_path, monkeypatch):
 
 def test_no_page_has_examples_that_are_not_run():
     tested = {"README.md", "python.md", "transcripts.md", "classic-methods.md", "deployment.md"}
+    tested |= {"live.md", "agents.md", "pipecat.md", "livekit.md"}  # the last two in tests/integrations
     assert {page.name for page in PAGES if examples(page)} <= tested
 
 
@@ -79,6 +76,19 @@ def test_the_client_example_gets_a_summary(demo):
     names = {"audio": [as_int16(cut(demo[0], 0, 2)).repeat(3).tobytes()]}
     asyncio.run(eval(compile(example, "deployment.md", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), names))
     assert names["client"].summary["seconds"] == 2
+
+
+def test_the_caption_example_prints_each_word_once_with_its_speaker(demo, capsys):
+    words = iter([[], [(0.8, 1.2, "Good")], *[[]] * 7, [(9.2, 9.8, "paths")]])
+    run_examples("docs/live.md", chunks=cut(demo[0], 0, 10).reshape(-1, RATE), recognise=lambda chunk: next(words))
+    assert capsys.readouterr().out.splitlines() == ["speaker1 Good", "speaker2 paths"]
+
+
+def test_the_agent_example_names_both_speakers(demo, tmp_path, capsys):
+    encode(tmp_path / "ana.wav", cut(demo[0], 31.8, 36.8))
+    names = run_examples("docs/agents.md", frames=map(bytes, as_int16(cut(demo[0], 0, 12)).reshape(-1, 320)))
+    assert "Ana stop" in capsys.readouterr().out and names["label"] == "speaker2"
+    assert len(Diarizer(voices=names["known"]).enrolled) == 1
 
 
 def prose(page):

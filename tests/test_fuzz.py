@@ -16,8 +16,6 @@ from streamdiar.online.checkpoint import MAGIC
 from streamdiar.online.format1 import PREFIX
 from streamdiar.results.rttm import read_rttm, read_uem
 from streamdiar.results.scoring import score
-from streamdiar.server.protocol import StreamRequest, parse_message
-from streamdiar.server.streams import Stream
 
 RESULT = Diarization((Turn(0, 2, "Ana"), Turn(1.5, 4, "<Bo>")), 4)
 PIECES = [
@@ -30,7 +28,6 @@ VALUES = [None, True, 0, -1, 1e9, 10**400, math.nan, math.inf, "", "x", "\ud800"
 
 RTTM = "".join(f"SPEAKER talk 1 {n}.50 1.25 <NA> <NA> s{n % 2} 0.9 <NA>\n" for n in range(3))
 UEM = "talk 1 0.0 2.5\n; a comment\ntalk 1 3 9\n"
-QUERY = "sample_rate=8000&channels=2&encoding=mulaw&latency=1&speakers=2&method=bic&live=false&checkpoint_every=5"
 
 
 def damaged_texts(text, count=500):
@@ -95,36 +92,6 @@ def test_damaged_uem_is_refused_or_can_be_scored_with(tmp_path):
             assert 0 <= score(RESULT.turns, [], spans=spans).speech <= 4.5
 
     check_each(damaged_texts(UEM), use)
-
-
-def test_damaged_options_are_refused_or_open_a_stream():
-    def use(query):
-        request = StreamRequest.parse(query, {"method": "bic"})
-        assert json.loads(Stream(request).open(None).messages[0])["type"] == "ready"
-
-    check_each(damaged_texts(QUERY), use)
-
-
-def test_a_damaged_message_is_refused_or_has_a_type():
-    def use(text):
-        assert isinstance(parse_message(text)["type"], str)
-
-    check_each([*damaged_texts('{"type": "keep_alive", "n": [1]}'), "[" * 100_000], use)
-
-
-def test_a_damaged_checkpoint_message_is_refused_or_resumes():
-    request = StreamRequest.parse("method=bic", {})
-    stream = Stream(request)
-    stream.open(None)
-    stream.feed(bytes(RATE), False)
-    good = json.loads(stream.save().messages[0]) | {"talk_time": {"speaker1": 0.1}}
-
-    def use(message):
-        resumed = Stream(request)
-        resumed.open(json.dumps(message))
-        assert json.loads(resumed.finish().messages[-1])["seconds"] == 0.5
-
-    check_each(damaged_structures(good, 150), use)
 
 
 def test_a_checkpoint_with_damaged_arrays_is_refused_or_goes_on():

@@ -13,15 +13,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from streamdiar.audio.intake import Intake
-from streamdiar.audio.sources import CHUNK_SECONDS
+from streamdiar.audio.frames import CHUNK_SECONDS
+from streamdiar.audio.intake import as_samples
 from streamdiar.cli.engine_options import given_settings
 from streamdiar.cli.messages import say
-from streamdiar.clock import SAMPLE_RATE
 from streamdiar.errors import StreamdiarError
 from streamdiar.server.access import read_token
 from streamdiar.server.client import Client
-from streamdiar.server.protocol import CLIENT_SETTINGS
+from streamdiar.server.options import CLIENT_SETTINGS
 from streamdiar.turns import Update
 
 
@@ -47,7 +46,7 @@ class RemoteEngine:
         self._audio: asyncio.Queue[bytes] = asyncio.Queue(1)
         self._updates: deque[Update] = deque()
         self._last = Update((), (), 0.0)
-        self._check = Intake(rate, SAMPLE_RATE)  # refuses and scales samples just as a local run would
+        self._samples = 0
         self._connected: Future[None] = Future()
         self._outcome: Future[None] = Future()
         self._has_raised = False
@@ -77,10 +76,14 @@ class RemoteEngine:
         self._thread.join()
         self._loop.close()
 
+    @property
+    def model(self) -> str | None:
+        return None if self._client.model == "bic" else self._client.model
+
     def push(self, samples: np.ndarray) -> Update:
-        self._check.add(samples)
-        if self._check.held:
-            self._put(self._check.held.pop().astype("<f4", copy=False).tobytes())
+        audio = as_samples(samples, self._samples / self._rate, self._rate)  # refuses what a local run would
+        self._samples += len(audio)
+        self._put(audio.astype("<f4", copy=False).tobytes())
         return self._take(math.ceil(len(samples) / self._rate / CHUNK_SECONDS))
 
     def last_updates(self) -> Iterator[Update]:
@@ -110,6 +113,7 @@ class RemoteEngine:
             final=tuple(turn for update in taken for turn in update.final),
             aliases=tuple(alias for update in taken for alias in update.aliases),
             changes=tuple(change for update in taken for change in update.changes),
+            events=tuple(event for update in taken for event in update.events),
         )
         return self._last
 

@@ -6,6 +6,7 @@ import re
 import signal
 import ssl
 from argparse import Namespace
+from pathlib import Path
 
 from streamdiar.cli.engine_options import given_settings, settings_from
 from streamdiar.cli.messages import say
@@ -13,6 +14,7 @@ from streamdiar.errors import StreamdiarError
 from streamdiar.server import limits
 from streamdiar.server.access import Access, is_loopback, read_token
 from streamdiar.server.app import Config, Server
+from streamdiar.server.options import Offer
 from streamdiar.server.protocol import PATH, TOKEN_VARIABLE
 from streamdiar.server.sockets import socket_cause
 
@@ -39,8 +41,10 @@ async def _serve(config: Config) -> None:
     try:
         async with Server(config).running() as port:
             host, secure = f"[{config.host}]" if ":" in config.host else config.host, "s" if config.tls else ""
+            address = f"{secure}://{host}:{port}"
             say(
-                f"ready: the page is at http{secure}://{host}:{port}/ and streams go to ws{secure}://{host}:{port}{PATH}"
+                f"ready for {config.max_streams} streams with {config.offer.model}: "
+                f"the page is at http{address}/ and streams go to ws{address}{PATH}"
             )
             while True:
                 await asyncio.sleep(1)  # a signal that lands in another thread is handled when the loop next wakes
@@ -51,20 +55,33 @@ async def _serve(config: Config) -> None:
 
 
 def _config(arguments: Namespace) -> Config:
-    settings_from(arguments)
-    given = given_settings(arguments)
     workers, streams = arguments.workers, arguments.max_streams
-    streams = limits.STREAMS_FOR_EACH_WORKER * workers if streams is None else streams
     for option, value, least, most in (
         ("--port", arguments.port, 0, 65535),
         ("--workers", workers, 1, 256),
-        ("--max-streams", streams, 1, 100_000),
+        ("--max-streams", 1 if streams is None else streams, 1, 100_000),
         ("--idle-timeout", arguments.idle_timeout, 1, 3600),
     ):
         if not least <= value <= most:
             raise StreamdiarError(f"{option} must be from {least} to {most}, not {value}")
     access, tls = _access(arguments), _tls(arguments)
-    return Config(arguments.host, arguments.port, workers, streams, arguments.idle_timeout, access, tls, given)
+    offer = _offer(arguments)
+    streams = streams or workers * limits.STREAMS.get(offer.model, limits.STREAMS["campplus"])
+    return Config(arguments.host, arguments.port, workers, streams, arguments.idle_timeout, access, offer, tls)
+
+
+def _offer(arguments: Namespace) -> Offer:
+    """What needs deciding is decided here, once, so that all workers and all streams agree."""
+    settings, given = settings_from(arguments), given_settings(arguments)
+    if "voices" in given:
+        from streamdiar.speakers.voices import VoiceFolder
+
+        given["voices"] = VoiceFolder.scan(Path(given["voices"]))
+    if settings.model != "auto" or settings.method != "vbhmm":
+        return Offer(given)
+    from streamdiar.models import resolve_model
+
+    return Offer(given | {"model": resolve_model(settings).model}, is_model_automatic=True)
 
 
 def _access(arguments: Namespace) -> Access:

@@ -14,7 +14,8 @@ def add_options(serve: argparse.ArgumentParser) -> None:
     add("--host", default="127.0.0.1", help="address to listen on; all but loopback need a token (default: 127.0.0.1)")
     add("--port", type=int, default=7007, help="port to listen on, or 0 for any free one (default: 7007)")
     add("--workers", type=int, default=1, metavar="N", help="processes that label audio, one to a core (default: 1)")
-    streams = f"refuse streams past this many (default: {limits.STREAMS_FOR_EACH_WORKER} for each worker)"
+    usual = "{campplus} for each worker, or {builtin} with builtin".format_map(limits.STREAMS)
+    streams = f"refuse streams past this many (default: {usual})"
     add("--max-streams", type=int, metavar="N", help=streams)
     idle = f"drop a client that sends or reads nothing for so long (default: {limits.IDLE_SECONDS:g})"
     add("--idle-timeout", type=float, default=limits.IDLE_SECONDS, metavar="S", help=idle)

@@ -10,7 +10,7 @@ from copy import replace
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import cast
+from typing import Protocol, cast
 
 import numpy as np
 
@@ -25,6 +25,7 @@ from streamdiar.cli.messages import FAILED, INTERRUPTED, say
 from streamdiar.cli.outputs import Destination
 from streamdiar.cli.stream_output import FLAC_CHANNELS, StreamOutput, audio_output
 from streamdiar.errors import StreamdiarError
+from streamdiar.models import model_name
 from streamdiar.online.channels import Engine, SeparateChannels
 from streamdiar.online.diarizer import Diarizer
 from streamdiar.online.governor import Governor
@@ -44,6 +45,12 @@ class Input:
     path: Path | None = None  # live inputs have none, and cannot be run again
 
 
+class NamedEngine(Engine, Protocol):
+    @property
+    def model(self) -> str | None:
+        """The speaker model, if the method has one."""
+
+
 @dataclass
 class LocalEngine:
     """A Diarizer. Given a backlog to watch, it falls back to BIC while too much audio waits for it."""
@@ -51,6 +58,10 @@ class LocalEngine:
     diarizer: Diarizer
     backlog: Callable[[], float] | None
     governor: Governor = field(default_factory=Governor)
+
+    @property
+    def model(self) -> str | None:
+        return model_name(self.diarizer.settings)
 
     def push(self, samples: np.ndarray) -> Update:
         if self.backlog:
@@ -61,7 +72,7 @@ class LocalEngine:
         yield self.diarizer.finish()
 
 
-type EngineStarter = Callable[[Input, Source], AbstractContextManager[Engine]]
+type EngineStarter = Callable[[Input, Source], AbstractContextManager[NamedEngine]]
 
 
 def run(arguments: Namespace) -> int:
@@ -107,7 +118,7 @@ def _engine_starter(settings: Settings, arguments: Namespace) -> EngineStarter:
     if arguments.token_file:
         raise StreamdiarError("--token-file is for --server")
 
-    def start(item: Input, source: Source) -> AbstractContextManager[Engine]:
+    def start(item: Input, source: Source) -> AbstractContextManager[NamedEngine]:
         return nullcontext(LocalEngine(Diarizer(source.rate, settings), source.backlog if is_live(item) else None))
 
     Diarizer(settings=settings)  # loads the models, so that a fault in them comes before any input is opened
@@ -128,7 +139,7 @@ def _stream(item: Input, name: str, start: EngineStarter, destination: Destinati
             engines = [stack.enter_context(start(item, one_channel if count > 1 else source)) for _ in range(count)]
         engine = SeparateChannels(engines) if count > 1 else engines[0]
         chunks = stack.enter_context(Interruptible(source))
-        output = StreamOutput(destination, name, source.rate, stack)
+        output = StreamOutput(destination, name, source.rate, engines[0].model, stack)
         # Called when the timeline has ended and the audio is closed, and after a fault too.
         stack.callback(lambda: output.finish(kept_audio if kept_audio and kept_audio.exists() else item.path, track))
         save_audio = stack.enter_context(audio_output(kept_audio, source.rate)) if kept_audio else None

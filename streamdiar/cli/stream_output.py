@@ -23,8 +23,8 @@ FLAC_CHANNELS = 8
 class StreamOutput:
     """One stream's results. RTTM and JSON Lines are written as it goes, and the rest by `finish`."""
 
-    def __init__(self, destination: Destination, name: str, rate: int, stack: ExitStack) -> None:
-        self._destination, self._name, self._rate = destination, name, rate
+    def __init__(self, destination: Destination, name: str, rate: int, model: str | None, stack: ExitStack) -> None:
+        self._destination, self._name, self._rate, self._model = destination, name, rate, model
         destination.note(name, None)
         self._at_end = [form for form in destination.suffixes if form not in LIVE_WRITERS]
         self._writers: list[RttmWriter | JsonLinesWriter] = []
@@ -54,7 +54,8 @@ class StreamOutput:
     def finish(self, audio: Path | None, track: int | None) -> None:
         if self._clips:
             self._destination.save_voices(self._name, self._clips.finish())
-        result = Diarization(tuple(join_turns(self._turns)), self._samples / self._rate, self._name, audio, track)
+        turns, seconds = tuple(join_turns(self._turns)), self._samples / self._rate
+        result = Diarization(turns, seconds, self._name, audio, track, self._model)
         for form in self._at_end:
             self._destination.write(self._name, form, result.render(form))
 

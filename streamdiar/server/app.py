@@ -5,8 +5,7 @@ import logging
 import ssl
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from websockets import CloseCode, ConnectionClosed, Subprotocol
@@ -17,8 +16,9 @@ from streamdiar.server import limits, web
 from streamdiar.server.access import SUBPROTOCOL, Access
 from streamdiar.server.heap import give_memory_back
 from streamdiar.server.metrics import Metrics
+from streamdiar.server.options import Offer
 from streamdiar.server.pool import Pool
-from streamdiar.server.protocol import CLOSE_CODES, PATH, ServerError, StreamRequest
+from streamdiar.server.protocol import CLOSE_CODES, PATH, ServerError
 from streamdiar.server.session import SHUTTING_DOWN, DiartSession, Session
 from streamdiar.server.uploads import DECODE_PATH, Uploads
 
@@ -37,15 +37,15 @@ class Config:
     max_streams: int
     idle_seconds: float
     access: Access
+    offer: Offer
     tls: ssl.SSLContext | None = None
-    settings: dict[str, Any] = field(default_factory=dict)  # those that were given; the rest depend on the client's
 
 
 class Server:
     def __init__(self, config: Config) -> None:
         self._config = config
         self._metrics = Metrics()
-        self._pool = Pool(config.workers, StreamRequest.parse("", config.settings), self._metrics)
+        self._pool = Pool(config.workers, config.offer.request(""), self._metrics)
         self._page = web.read_page()
         self._uploads = Uploads(config.idle_seconds)
         self._sessions: set[Session] = set()
@@ -139,7 +139,7 @@ class Server:
             give_memory_back()
 
     async def _stream(self, socket: ServerConnection, kind: type[Session], query: str) -> None:
-        request = StreamRequest.parse(query, self._config.settings)
+        request = self._config.offer.request(query)
         if refusal := self._refusal():
             raise refusal
         worker = self._pool.least_busy()

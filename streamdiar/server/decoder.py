@@ -1,5 +1,6 @@
 """The process that decodes one upload: the file is its standard input, and messages for the page are its output."""
 
+import json
 import os
 import signal
 import sys
@@ -9,7 +10,7 @@ import numpy as np
 
 from streamdiar.audio.sources import open_file
 from streamdiar.errors import StreamdiarError
-from streamdiar.server.protocol import ServerError, dumps
+from streamdiar.server.protocol import ServerError
 from streamdiar.server.uploads import HEADER
 from streamdiar.viewer.sound import listen
 
@@ -18,12 +19,16 @@ NICENESS = 10  # live streams go first
 
 
 def decode(name: str) -> None:
-    with open_file(sys.stdin.buffer, lambda text: _send(dumps("warning", message=text)), name=name) as source:
-        _send(dumps("ready", seconds=source.seconds))
+    with open_file(sys.stdin.buffer, lambda text: _say("warning", message=text), name=name) as source:
+        _say("ready", seconds=source.seconds)
         for seconds in batched(listen(source), PIECE_SECONDS, strict=False):
             samples = np.concatenate([samples for samples, _ in seconds], dtype="<f4")
             _send(len(samples).to_bytes(4, "little") + samples.tobytes() + b"".join(mp3 for _, mp3 in seconds))
-    _send(dumps("end"))
+    _say("end")
+
+
+def _say(kind: str, **fields: object) -> None:
+    _send(json.dumps({"type": kind, **fields}))
 
 
 def _send(message: str | bytes) -> None:

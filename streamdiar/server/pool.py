@@ -13,11 +13,12 @@ from typing import Any, Self
 
 from streamdiar.errors import StreamdiarError
 from streamdiar.server import limits
-from streamdiar.server.calls import LENGTH, Reply, pack
 from streamdiar.server.metrics import Metrics
-from streamdiar.server.protocol import ServerError, StreamRequest
+from streamdiar.server.options import StreamRequest
+from streamdiar.server.pipes import LENGTH, Reply, pack
+from streamdiar.server.protocol import ServerError
 
-type Call = Callable[[], tuple[Any, ...]]  # made when its turn comes, so that it holds the newest audio
+type Order = Callable[[], tuple[Any, ...]]  # made when its turn comes, so that it holds the newest audio
 LOST = Reply(error=ServerError("worker_lost", "the process that held this stream has ended; resume it"))
 
 log = logging.getLogger(__name__)
@@ -30,7 +31,7 @@ class Worker:
         self.streams = 0
         self.lost = asyncio.Event()
         self._process = process
-        self._calls: asyncio.PriorityQueue[tuple[float, int, Call, asyncio.Future[Reply]]] = asyncio.PriorityQueue()
+        self._calls: asyncio.PriorityQueue[tuple[float, int, Order, asyncio.Future[Reply]]] = asyncio.PriorityQueue()
         self._order = count()
 
     @classmethod
@@ -48,7 +49,7 @@ class Worker:
             raise
         return worker
 
-    def call(self, call: Call, yields_seconds: float = 0) -> asyncio.Future[Reply]:
+    def call(self, call: Order, yields_seconds: float = 0) -> asyncio.Future[Reply]:
         reply: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
         if self.lost.is_set():
             reply.set_result(LOST)

@@ -9,12 +9,13 @@ from typing import Any
 from websockets.asyncio.server import ServerConnection
 
 from streamdiar.online.governor import Governor
-from streamdiar.server import limits
+from streamdiar.server import limits, messages
 from streamdiar.server.backlog import Backlog
-from streamdiar.server.calls import Reply
 from streamdiar.server.metrics import Metrics
+from streamdiar.server.options import StreamRequest
+from streamdiar.server.pipes import Reply
 from streamdiar.server.pool import Worker
-from streamdiar.server.protocol import ServerError, StreamRequest, dumps, parse_message
+from streamdiar.server.protocol import ServerError, parse_message
 
 SHUTTING_DOWN = "shutting_down", "the server is shutting down; resume on another"
 _numbers = count(1)
@@ -29,11 +30,12 @@ class Session:
         self._socket, self._request, self._worker, self._metrics = socket, request, worker, metrics
         self._options, self._idle_seconds = request.options, idle_seconds
         self._number = next(_numbers)
-        self._backlog = Backlog(self._options.bytes_a_second)
+        self._backlog = Backlog(self._options)
         self._may_fall_back = self._options.live and request.settings.method != "bic"
         self._governor = Governor()
         self._wanted = 0  # bytes before the next step
         self._arrived: float | None = None  # of the step that the worker has
+        self._quiet_since: float | None = None  # None while we are not waiting for the client
         self._ended = self._stopping = False
         self._work, self._room = asyncio.Event(), asyncio.Event()
 
@@ -48,10 +50,10 @@ class Session:
         tasks: list[asyncio.Task[Any]] = []
         try:
             await self._open()
-            jobs = self._label(), self._listen(), self._worker.lost.wait(), self._socket.wait_closed()
+            jobs = self._label(), self._listen(), self._watch(), self._worker.lost.wait(), self._socket.wait_closed()
             tasks = [asyncio.create_task(job) for job in jobs]
             await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-            if finished := next((task for task in tasks[:2] if task.done()), None):
+            if finished := next((task for task in tasks[:3] if task.done()), None):
                 finished.result()
             else:
                 await self._socket.ping()  # raises why the socket closed, if it did
@@ -66,42 +68,53 @@ class Session:
             await asyncio.gather(*tasks, return_exceptions=True)
 
     async def _open(self) -> None:
-        saved = await self._receive() if self._options.resume else None
+        try:
+            async with asyncio.timeout(self._idle_seconds):
+                saved = await self._socket.recv() if self._options.resume else None
+        except TimeoutError:
+            raise self._idleness() from None
         if isinstance(saved, bytes):
             raise ServerError("bad_message", "with resume=true, the first message must be a checkpoint")
         await self._ask("open", self._request, self.is_diart, saved)
         self._metrics.resumes.inc(self._options.resume)
 
     async def _listen(self) -> None:
-        while True:
+        for number in count(1):
             while self._backlog.is_full:
                 self._room.clear()
                 await self._room.wait()
-            await self._handle(await self._receive())
-            await asyncio.sleep(0)  # frames that are already here would otherwise keep the loop from other streams
+            self._quiet_since = time.monotonic()
+            frame = await self._socket.recv()
+            self._quiet_since = None
+            await self._handle(frame)
+            if number % limits.FRAMES_A_TURN == 0:
+                await asyncio.sleep(0)  # frames that are already here would otherwise keep the loop from other streams
 
-    async def _receive(self) -> str | bytes:
+    async def _watch(self) -> None:
+        """One timer for the stream costs far less than one for each frame. A client that has ended only waits."""
         while True:
-            try:
-                async with asyncio.timeout(self._idle_seconds):
-                    return await self._socket.recv()
-            except TimeoutError:
-                if not self._ended:  # after its end, a client is only waiting for us
-                    problem = f"nothing came for {self._idle_seconds:g} s; send audio or keep_alive"
-                    raise ServerError("idle", problem) from None
+            quiet = 0 if self._ended or self._quiet_since is None else time.monotonic() - self._quiet_since
+            if quiet >= self._idle_seconds:
+                raise self._idleness()
+            await asyncio.sleep(self._idle_seconds - quiet)
+
+    def _idleness(self) -> ServerError:
+        return ServerError("idle", f"nothing came for {self._idle_seconds:g} s; send audio or keep_alive")
 
     async def _handle(self, frame: str | bytes) -> None:
-        if isinstance(frame, bytes):
-            if self._ended:
-                raise ServerError("bad_message", "audio came after the end message")
-            return self._add(frame)
-        kind = parse_message(frame if len(frame) <= limits.CONTROL_BYTES else "")["type"]
-        if kind == "keep_alive":
-            return await self._send(dumps("keep_alive"))
-        if kind != "end":
-            raise ServerError("bad_message", f"a message's type must be keep_alive or end, not {kind[:40]!r}")
-        self._ended = True
-        return self._work.set()
+        match frame if isinstance(frame, bytes) else parse_message(frame):
+            case messages.KeepAlive() as greeting:
+                await self._send(messages.encode(greeting))
+            case messages.End():
+                self._ended = True
+                self._work.set()
+            case _ if self._ended:
+                raise ServerError("bad_message", "audio or a call came after the end message")
+            case bytes() as audio:
+                self._add(audio)
+            case call:
+                self._backlog.add_call(call)
+                self._work.set()
 
     def _add(self, audio: bytes) -> None:
         self._backlog.add(audio, time.monotonic())
@@ -110,7 +123,7 @@ class Session:
 
     async def _label(self) -> None:
         while not self._stopping:
-            if len(self._backlog) >= self._wanted:
+            if len(self._backlog) >= self._wanted or self._backlog.has_call:
                 await self._feed()
             elif self._ended:
                 return await self._finish()
@@ -119,7 +132,7 @@ class Session:
                 await self._wait_for_work()
         if self.is_diart:
             await self._finish()  # it cannot resume
-        elif self._options.checkpoint_seconds:
+        elif self._options.checkpoint_every:
             await self._ask("save")
         raise ServerError(*SHUTTING_DOWN)
 
@@ -145,11 +158,10 @@ class Session:
             self._metrics.in_fallback.inc(change)
             self._metrics.fallbacks.inc(change > 0)
         seconds = limits.CHEAP_TURN_SECONDS if governor.fallback else limits.TURN_SECONDS
-        size = min(len(self._backlog), max(self._wanted, int(seconds * options.bytes_a_second)))
-        audio = self._backlog.take(size - size % options.frame_bytes)
+        audio, call = self._backlog.take(max(self._wanted, int(seconds * options.bytes_a_second)))
         self._room.set()
         self._metrics.audio.inc(len(audio) / options.bytes_a_second)
-        return self._number, "feed", audio, governor.fallback
+        return self._number, "feed", audio, governor.fallback, call
 
     async def _ask(self, *call: Any) -> None:
         await self._pass_on(await self._worker.call(lambda: (self._number, *call)))

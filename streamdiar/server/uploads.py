@@ -4,6 +4,7 @@ The page sends a frame of the file for each "more" of ours, then gets a piece of
 """
 
 import asyncio
+import json
 import os
 import sys
 from collections.abc import AsyncGenerator
@@ -16,7 +17,7 @@ from urllib.parse import parse_qsl
 from websockets.asyncio.server import ServerConnection
 
 from streamdiar.server import limits
-from streamdiar.server.protocol import ServerError, dumps, parse_message
+from streamdiar.server.protocol import ServerError, message_type
 
 DECODE_PATH = "/v1/decode"
 MOST_UPLOADS = 4
@@ -52,7 +53,7 @@ class Uploads:
 
     async def _receive(self, socket: ServerConnection, file: IO[bytes], size: int) -> None:
         while file.tell() < size:
-            data = await self._exchange(socket, dumps("more"))
+            data = await self._exchange(socket, json.dumps({"type": "more"}))
             if not isinstance(data, bytes) or not 0 < len(data) <= size - file.tell():
                 raise ServerError("bad_message", f"the file was said to have {size} bytes")
             await asyncio.to_thread(file.write, data)
@@ -62,7 +63,7 @@ class Uploads:
         """The decoder waits on its pipe, so it runs no further ahead than the page asks."""
         while True:
             message = await _read(messages, name)
-            content = parse_message(message) if isinstance(message, str) else {"type": "piece"}
+            content = json.loads(message) if isinstance(message, str) else {"type": "piece"}
             match content["type"]:
                 case "error":
                     raise ServerError(content["code"], content["message"])
@@ -79,7 +80,7 @@ class Uploads:
             await asyncio.wait_for(socket.send(message), self._idle_seconds)
             while True:
                 answer = await asyncio.wait_for(socket.recv(), self._idle_seconds)
-                if isinstance(answer, bytes) or parse_message(answer[: limits.CONTROL_BYTES])["type"] != "keep_alive":
+                if isinstance(answer, bytes) or message_type(answer) != "keep_alive":
                     return answer
         except TimeoutError:
             raise ServerError("idle", f"the page was silent for {self._idle_seconds:g} s") from None

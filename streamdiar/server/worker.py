@@ -8,8 +8,8 @@ import traceback
 from typing import Any
 
 from streamdiar.errors import StreamdiarError
-from streamdiar.server.calls import LENGTH, Reply, pack
 from streamdiar.server.heap import give_memory_back
+from streamdiar.server.pipes import LENGTH, Reply, pack
 from streamdiar.server.protocol import ServerError
 
 

@@ -1,3 +1,4 @@
+import io
 import os
 import signal
 import sys
@@ -66,6 +67,11 @@ def test_pcm_at_another_rate_in_stereo_keeps_its_times(speech):
 
 def test_pcm_that_ends_inside_a_sample_is_reported():
     assert "--encoding" in run(*STREAM, "-", stdin=bytes(3)).err
+
+
+def test_a_wav_file_on_standard_input_is_refused_with_what_to_send(speech):
+    soundfile.write(file := io.BytesIO(), speech, RATE, format="WAV")
+    run(*STREAM, "-", stdin=file.getvalue()).failed_with("(WAV), but must be raw s16le")
 
 
 def test_several_files_are_separate_streams(speech):

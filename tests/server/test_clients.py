@@ -1,5 +1,6 @@
 """`stream --server` and the example clients, against a real server."""
 
+import json
 import subprocess
 import sys
 from functools import partial
@@ -34,6 +35,11 @@ def test_the_servers_settings_hold_unless_the_user_gives_others(recording):
         local = partial(run, "stream", recording, "--method", "bic")
         assert remote() == local("--latency", 1) != local("--latency", 2) == remote("--latency", 2)
         remote("--method", "vbhmm").failed_with("method must be bic")
+
+
+def test_a_streams_json_names_the_model_here_and_on_a_server(recording):
+    for where in ([], ["--server", usual_server().url]):
+        assert json.loads(run("stream", recording, "--format", "json", *where).out)["model"] == "builtin"
 
 
 def test_stream_with_a_server_takes_standard_input(talk):

@@ -17,7 +17,8 @@ from websockets import InvalidStatus
 from streamdiar import join_turns
 from streamdiar.results.rttm import read_rttm
 from streamdiar.server import limits
-from streamdiar.server.client import KEPT_SECONDS, Client
+from streamdiar.server.client import Client
+from streamdiar.server.limits import KEPT_SECONDS
 from streamdiar.server.protocol import CLOSE_CODES, HTTP_STATUSES
 
 
@@ -44,7 +45,7 @@ def test_four_clients_at_once_and_one_twice_in_turn_get_the_files_turns(server, 
 
 def test_a_stream_is_ready_then_updates_and_checkpoints_then_a_summary(server, talk):
     samples, expected = talk
-    messages, close_code = server.exchange("", samples.tobytes(), END)
+    messages, close_code = server.exchange("checkpoint_every=5", samples.tobytes(), END)
     assert re.fullmatch(r"ready (update )+(checkpoint (update )+)+summary", " ".join(m["type"] for m in messages))
     assert messages[0] == {"type": "ready", "offset": 0, "latency": 2.0, "model": "builtin"}
     talk_time = {name: sum(t.duration for t in expected if t.speaker == name) for name in labels(expected)}
@@ -105,25 +106,28 @@ def test_bad_input_gets_its_error_while_a_healthy_stream_goes_on(server, talk):
         state = base64.b64decode(saved["state"])
         flipped = base64.b64encode(state[:-9] + bytes([state[-9] ^ 1]) + state[-8:]).decode()
         cases = [
-            ("latency=soon", [], "bad_option", "latency must be a number"),
+            ("latency=soon", [], "bad_option", "latency: Expected `float"),
             ("latency=nan", [], "bad_option", "latency must be"),
-            ("model=/etc/passwd", [], "bad_option", "there is no option 'model'"),
+            ("model=/etc/passwd", [], "bad_option", "unknown field `model`"),
             ("method=pitch", [], "bad_option", "whole recording"),
             ("sample_rate=100", [], "bad_option", "sample rate"),
             ("sample_rate=48000&channels=9", [], "bad_option", "384000"),
             ("encoding=mp3", [], "bad_option", "mulaw"),
-            ("max_speakers=1000000000", [], "bad_option", "at most 1000"),
-            ("live=1", [], "bad_option", "true or false"),
+            ("max_speakers=1000000000", [], "bad_option", "<= 1000"),
+            ("live=yes", [], "bad_option", "live: Expected `bool`"),
+            ("live=true&live=false", [], "bad_option", "twice"),
             ("checkpoint_every=nan", [], "bad_option", "checkpoint_every"),
             ("", ["{"], "bad_message", "JSON"),
             ("", ["[" * 1000], "bad_message", "JSON"),
             ("", ['{"type": "dance"}'], "bad_message", "'dance'"),
+            ("", [b"RI", b"FF" + bytes(4 * RATE)], "bad_audio", "(WAV), but must be raw s16le"),
+            ("encoding=f32le", [b"\x1a\x45\xdf\xa3" + bytes(99), END], "bad_audio", "WebM"),
             ("encoding=f32le", [np.float32([0, np.nan]).tobytes(), END], "bad_audio", "NaN"),
             ("resume=true", [b"audio"], "bad_message", "checkpoint"),
             ("resume=true", [json.dumps(saved | {"state": flipped})], "bad_checkpoint", "checksum"),
-            ("resume=true", [json.dumps(saved | {"state": 5})], "bad_checkpoint", "damaged"),
+            ("resume=true", [json.dumps(saved | {"state": 5})], "bad_checkpoint", "damaged: state"),
             ("resume=true", [json.dumps(saved | {"talk_time": {"a": "nan"}})], "bad_checkpoint", "damaged"),
-            ("resume=true&encoding=f32le", [json.dumps(saved)], "bad_checkpoint", "encoding"),
+            ("resume=true&encoding=f32le", [json.dumps(saved)], "incompatible_checkpoint", "encoding"),
             ("resume=true&latency=1", [json.dumps(saved)], "incompatible_checkpoint", "latency 2.0, not 1.0"),
             ("resume=true&sample_rate=8000", [json.dumps(saved)], "incompatible_checkpoint", "16000"),
         ]

@@ -29,6 +29,7 @@ from serving import (
 )
 
 from streamdiar.server.backlog import Backlog
+from streamdiar.server.options import Format
 from streamdiar.server.protocol import ServerError
 
 
@@ -150,7 +151,7 @@ def test_a_live_stream_falls_back_when_its_worker_is_slow_and_a_recording_does_n
 
 
 def test_lag_runs_from_the_arrival_of_a_steps_last_byte():
-    backlog = Backlog(bytes_a_second=10)
+    backlog = Backlog(Format())
     for now, size in ((1.0, 6), (2.0, 6), (3.0, 100)):
         backlog.add(bytes(size), now)
     assert (backlog.arrival(6), backlog.arrival(7)) == (1.0, 2.0)
