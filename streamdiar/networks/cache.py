@@ -14,20 +14,24 @@ from streamdiar.networks.hub import HubFile, checksum
 
 type Parts = dict[str, np.ndarray]
 
+OTHER_RELEASES_KEPT_SECONDS = 7 * 24 * 3600
 CACHE_FAULTS = OSError, ValueError  # the second: a file is where the folder should be, or a write failed
 
 
 def cached_parts(kind: str, source: HubFile | Path, derive: Callable[[Path], Parts]) -> Parts:
     """What `derive` makes of a model file, with its `checksum`. A damaged or read-only cache only costs time."""
     digest = source.sha256 if isinstance(source, HubFile) else checksum(source)
-    name, recipe = _name(kind, digest), _recipe()
+    name = _name(kind, digest)
     # The archive's own checksums find damage, but zipfile and numpy report it in many ways.
     with suppress(Exception), np.load(_folder() / name) as saved:
-        if saved["recipe"] == recipe:
-            return dict(saved)
+        return dict(saved)
     parts = derive(source.fetch() if isinstance(source, HubFile) else source)
-    parts |= {"checksum": np.array(digest), "recipe": np.array(recipe)}
+    parts["checksum"] = np.array(digest)
     np.savez(archive := io.BytesIO(), **parts)  # type: ignore[arg-type]
+    with suppress(*CACHE_FAULTS):
+        for other in _folder().glob(f"{name.rpartition('-')[0]}*.npz"):
+            if time.time() - other.stat().st_mtime > OTHER_RELEASES_KEPT_SECONDS:
+                other.unlink()
     keep(name, archive.getvalue())
     return parts
 
@@ -52,7 +56,8 @@ def recall(name: str, seconds: float) -> bytes | None:
 
 
 def _name(kind: str, digest: str) -> str:
-    return f"{kind}-{digest[:16]}.npz"
+    """Two releases on one machine must not keep replacing each other's parts."""
+    return f"{kind}-{digest[:16]}-{_recipe()[:8]}.npz"
 
 
 def _folder() -> Path:

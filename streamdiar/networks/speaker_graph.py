@@ -1,46 +1,71 @@
 """Cuts a speaker network at its statistics pooling."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import onnx
+from onnx.helper import make_node
 
-from streamdiar.networks.campplus_masks import mask_once_for_each_span
+from streamdiar.networks.campplus import Int8Trunk, is_campplus
 from streamdiar.networks.graphs import read_network, subgraph
 from streamdiar.networks.sessions import start_session
 
 TOLERANCE = 0.03  # leaves room for networks that pool the unbiased standard deviation
+LEAST_INT8_COSINE = 0.95  # two stretches of one voice have about 0.6
+CHECKED_EVERY = 5  # of the examples: the others calibrate
 
 
-def derive(path: Path, probe: np.ndarray) -> dict[str, np.ndarray]:
-    """The trunk's graph and stride, the head's matrix and bias, if they reproduce the whole on `probe`."""
+def derive(path: Path, probe: np.ndarray, examples: Callable[[], list[np.ndarray]] | None) -> dict[str, np.ndarray]:
+    """The trunk's graph and stride, the head's matrix and bias, if they reproduce the whole on `probe`.
+
+    With `examples` of its input, CAM++'s trunk is in 8 bits, unless that disagrees with the original.
+    """
     network = read_network(path)
-    mask_once_for_each_span(network)
+    _average_short_spans_as_trained(network)
     trunk_output, pooled = _find_pooling(network)
     features, embedding = network.graph.input[0].name, network.graph.output[0].name
+    time_first = [make_node("Flatten", [trunk_output], ["rows"], axis=-1), make_node("Transpose", ["rows"], ["frames"])]
+    network.graph.node.extend(time_first)
+    trunk = subgraph(network, [features], ["frames"])
+    original = start_session(subgraph(network, [features], ["frames", pooled, embedding]), 1)
 
-    def run(first: str, last: str, values: np.ndarray) -> np.ndarray:
-        return start_session(subgraph(network, [first], [last]), 1).run(None, {first: values})[0]
-
-    frames = run(features, trunk_output, probe[None])
-    size = 2 * frames[..., 0].size
+    frames, pooling, expected = (tensor.squeeze() for tensor in original.run(None, {features: probe[None]}))
+    size = 2 * frames.shape[1]
     # A linear head is known by its answers to zero and to each unit vector.
-    answers = run(pooled, embedding, np.eye(1 + size, size, -1, np.float32))
-    pooling, expected = (run(trunk_output, last, frames).ravel() for last in (pooled, embedding))
-    floor = pooling[size // 2 :].min()
-    statistics = np.concatenate([frames.mean(-1).ravel(), np.maximum(frames.std(-1).ravel(), floor)])
-    if not (_agree(statistics, pooling) and _agree(pooling @ (answers[1:] - answers[0]) + answers[0], expected)):
+    head_alone = start_session(subgraph(network, [pooled], [embedding]), 1)
+    [answers] = head_alone.run(None, {pooled: np.eye(1 + size, size, -1, np.float32)})
+    head, bias = answers[1:] - answers[0], answers[0]
+
+    def embed(frames: np.ndarray) -> np.ndarray:
+        least_deviation = pooling[size // 2 :].min()  # its pooling may have a floor
+        return np.concatenate([frames.mean(0), np.maximum(frames.std(0), least_deviation)]) @ head + bias
+
+    if not np.linalg.norm(embed(frames) - expected) <= TOLERANCE * np.linalg.norm(expected):
         raise ValueError("its output is not linear in the mean and standard deviation of its frames")
-    return {
-        "trunk": subgraph(network, [features], [trunk_output]),
-        "head": answers[1:] - answers[0],
-        "bias": answers[0],
-        "stride": np.array(round(len(probe) / frames.shape[-1])),
-    }
+    if examples and is_campplus(network):
+        blocks = examples()
+        with suppress(Exception):  # another export may be laid out in any way, and then stays as it is
+            cheap = Int8Trunk(network, [one for index, one in enumerate(blocks) if index % CHECKED_EVERY]).build()
+            session, checked = start_session(cheap, 1), [one[None] for one in blocks[::CHECKED_EVERY]]
+            found = [embed(session.run(None, {"features": one})[0]) for one in checked]
+            wanted = [original.run([embedding], {features: one})[0].ravel() for one in checked]
+            if all(_cosine(*pair) >= LEAST_INT8_COSINE for pair in zip(found, wanted, strict=True)):
+                trunk = cheap
+    return {"trunk": trunk, "head": head, "bias": bias, "stride": np.array(round(len(probe) / len(frames)))}
 
 
-def _agree(found: np.ndarray, expected: np.ndarray) -> bool:
-    return bool(np.linalg.norm(found - expected) <= TOLERANCE * np.linalg.norm(expected))
+def _average_short_spans_as_trained(network: onnx.ModelProto) -> None:
+    """torch divides a short last span by its own length. onnxruntime does so only if padding is not to count."""
+    for node in network.graph.node:
+        attributes = {attribute.name: attribute for attribute in node.attribute}
+        if "count_include_pad" in attributes and not ("pads" in attributes and any(attributes["pads"].ints)):
+            attributes["count_include_pad"].i = 0
+
+
+def _cosine(first: np.ndarray, second: np.ndarray) -> float:
+    return float(first @ second / np.sqrt((first @ first) * (second @ second)))
 
 
 def _find_pooling(network: onnx.ModelProto) -> tuple[str, str]:

@@ -41,6 +41,17 @@ def test_parts_are_derived_again_only_for_another_model_or_other_code(cached, mo
     assert cached.is_right() and cached.is_right() and cached.derived == 3
 
 
+def test_two_releases_share_the_cache_and_old_parts_go_when_new_ones_are_made(cached, monkeypatch):
+    for release in "first", "second", "first":
+        monkeypatch.setattr(cache, "_recipe", release.upper)
+        assert cached.is_right()
+    assert cached.derived == 2
+    os.utime(next(cached.folder.glob("*FIRST*")), (0, 0))
+    monkeypatch.setattr(cache, "_recipe", lambda: "THIRD")
+    assert cached.is_right()
+    assert sorted(path.stem.rpartition("-")[2] for path in cached.folder.iterdir()) == ["SECOND", "THIRD"]
+
+
 @pytest.mark.parametrize(
     "damage", [lambda data: b"", lambda data: data[:500], lambda data: data.replace(b"ghts", b"ghtz")]
 )

@@ -1,52 +1,20 @@
 import json
-from collections import Counter
 from dataclasses import replace
 
 import numpy as np
-import onnx
-import onnxruntime
 import pytest
+from original_networks import pooled_in_pieces, whole_network
 
 from streamdiar import StreamdiarError
 from streamdiar.frontend import segmenter
 from streamdiar.frontend.features import log_mel
-from streamdiar.networks import speaker_graph
 from streamdiar.speakers.catalogue import WEIGHTS, load_speaker_model
-
-
-def whole_network(path, inputs):
-    network = onnx.load(path)
-    for attribute in (attribute for node in network.graph.node for attribute in node.attribute):
-        if attribute.name == "count_include_pad":  # onnxruntime 1.20 pads a short last span, and torch does not
-            attribute.i = 0
-    session = onnxruntime.InferenceSession(network.SerializeToString())
-    return session.run(None, {session.get_inputs()[0].name: inputs[None]})[0][0]
-
-
-def pooled_in_pieces(network, features):
-    pieces = network.frame_outputs(features).reshape(10, -1, network.channels)
-    return network.embed(network.statistics(pieces, np.ones(pieces.shape[:2], np.float32)).sum(0))
 
 
 def test_summed_segment_statistics_give_the_builtin_networks_embedding(demo):
     features = log_mel(demo[0][16_000:64_000])[:240]
     expected = whole_network(WEIGHTS / "builtin.onnx", features)
     np.testing.assert_allclose(pooled_in_pieces(load_speaker_model("builtin", 1), features), expected, atol=1e-3)
-
-
-@pytest.mark.parametrize("frames", [140, 200, 340, 420])  # its masks are for spans of 200
-def test_summed_segment_statistics_give_campplus_embedding(demo, shared, frames):
-    path, features = shared / "models" / "campplus.onnx", log_mel(demo[0][16_000:96_000])[:frames]
-    kaldi = np.maximum(features, np.log(np.finfo(np.float32).eps))
-    expected = whole_network(path, kaldi - kaldi.mean(0))
-    found = pooled_in_pieces(load_speaker_model(str(path), 1), features)
-    assert np.linalg.norm(found - expected) < 0.02 * np.linalg.norm(expected)  # it pools the unbiased deviation
-
-
-def test_campplus_makes_every_mask_once_for_a_span(shared):
-    parts = speaker_graph.derive(shared / "models" / "campplus.onnx", np.zeros((100, 80), np.float32))
-    kinds = Counter(node.op_type for node in onnx.load_from_string(parts["trunk"].tobytes()).graph.node)
-    assert (kinds["Sigmoid"], kinds["AveragePool"], kinds["Expand"]) == (52, 0, 0)
 
 
 def test_the_rebuilt_segmenter_agrees_with_the_downloaded_one(demo):

@@ -1,5 +1,6 @@
 """A speaker network cut at its statistics pooling, so that each frame passes through its trunk about once."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +25,7 @@ class SpeakerNetwork:
 
     def __init__(self, source: HubFile | Path, calibration: Calibration, threads: int, tuning: str = "") -> None:
         self.likelihood, self.opening_cost, self.tuning = calibration, calibration.opening_cost, tuning
-        parts = network_parts(source)
+        parts = network_parts(source, quantise=calibration.subtract_mean)  # its ranges are for such features
         self.fingerprint = str(parts["checksum"])[:16]
         self._trunk, self._head, self._bias = start_session(parts["trunk"], threads), parts["head"], parts["bias"]
         self._input = self._trunk.get_inputs()[0].name
@@ -33,9 +34,8 @@ class SpeakerNetwork:
 
     def frame_outputs(self, features: np.ndarray) -> np.ndarray:
         if self.likelihood.subtract_mean:
-            features = np.maximum(features, float(np.log(KALDI_POWER_FLOOR / self.likelihood.sample_scale**2)))
-            features = features - features.mean(0)
-        return _time_first(self._trunk.run(None, {self._input: features[None]})[0])
+            features = _centred(features, self.likelihood.sample_scale)
+        return self._trunk.run(None, {self._input: features[None]})[0]
 
     def statistics(self, outputs: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Count, sum and sum of squares."""
@@ -53,10 +53,10 @@ class SpeakerNetwork:
         return moments @ self._head + self._bias
 
 
-def network_parts(source: HubFile | Path) -> Parts:
+def network_parts(source: HubFile | Path, *, quantise: bool = True) -> Parts:
     """Only a network that they reproduce has any."""
     try:
-        return cached_parts(PARTS_KIND, source, _derive)
+        return cached_parts(PARTS_KIND if quantise else "speakers-float", source, partial(_derive, quantise=quantise))
     except StreamdiarError:
         raise
     except Exception as error:  # onnxruntime's errors share no base class
@@ -65,11 +65,14 @@ def network_parts(source: HubFile | Path) -> Parts:
         raise StreamdiarError(f"{name} is not a speaker network that streamdiar can use: {cause}") from error
 
 
-def _derive(path: Path) -> Parts:
+def _derive(path: Path, *, quantise: bool) -> Parts:
     from streamdiar.networks.speaker_graph import derive
+    from streamdiar.speakers.network.examples import example_features
 
-    return derive(path, np.random.default_rng(0).standard_normal((PROBE_FRAMES, BANDS), np.float32))
+    probe = np.random.default_rng(0).standard_normal((PROBE_FRAMES, BANDS), np.float32)
+    return derive(path, probe, (lambda: [_centred(block, 1) for block in example_features()]) if quantise else None)
 
 
-def _time_first(frames: np.ndarray) -> np.ndarray:
-    return frames.reshape(-1, frames.shape[-1]).T
+def _centred(features: np.ndarray, sample_scale: float) -> np.ndarray:
+    features = np.maximum(features, float(np.log(KALDI_POWER_FLOOR / sample_scale**2)))
+    return features - features.mean(0)
