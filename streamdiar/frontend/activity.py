@@ -7,7 +7,7 @@ they keep talking, and passes to someone else after a few seconds.
 import math
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from itertools import permutations
+from itertools import batched, permutations
 
 import numpy as np
 
@@ -24,6 +24,7 @@ VOTE_COLUMNS = WEIGHT + 1
 TAPER_FRAMES = 100  # the newest frames of a window have heard little of what follows, so their votes count less
 REHEARD_FRAMES = 48  # so a pass that goes on hears them again
 LEVEL_TOLERANCE = 0.2  # nats: when the window's level has moved further, the context's normalisation no longer fits
+WINDOWS_TOGETHER = 4  # more no longer fit the processor's cache
 DIGITAL_SILENCE = 1e-6  # a frame that moves less holds only what resampling leaves of a constant
 
 _CLASS_VOTES = np.array(
@@ -116,12 +117,19 @@ class NeuralActivity:
             step = padded[start * FRAME_SAMPLES :][: segmenter.FILTER_HISTORY + timing.step * FRAME_SAMPLES]
             return self._network.filter(step)
 
-        for start in (*range(0, len(features) - frames, timing.activity_period), len(features) - frames):
-            span, window = slice(start, start + frames), samples[start * FRAME_SAMPLES :][: frames * FRAME_SAMPLES]
-            if not stillness.is_still(power[span]):
-                steps = map(filtered, range(start, span.stop, timing.step))
-                rows = [np.concatenate(parts) for parts in zip(*steps, strict=True)]
-                new = _votes_of_pass(self._network.classify(window, rows, 1)[0], window, len(rows[0]))
+        def window(span: slice) -> np.ndarray:
+            return samples[span.start * FRAME_SAMPLES : span.stop * FRAME_SAMPLES]
+
+        def rows(span: slice) -> list[np.ndarray]:
+            steps = map(filtered, range(span.start, span.stop, timing.step))
+            return [np.concatenate(parts) for parts in zip(*steps, strict=True)]
+
+        starts = *range(0, len(features) - frames, timing.activity_period), len(features) - frames
+        spans = [slice(start, start + frames) for start in starts if not stillness.is_still(power[start:][:frames])]
+        for some in batched(spans, WINDOWS_TOGETHER, strict=False):
+            found = self._network.classify_together((window(span), rows(span)) for span in some)
+            for span, classes in zip(some, found, strict=True):
+                new = _votes_of_pass(classes, window(span), _rows(frames))
                 new[:, :LOCAL_SPEAKERS] = new[:, _matching_order(votes[span], new)]
                 votes[span] += new * _taper(frames)[::-1]
         return votes

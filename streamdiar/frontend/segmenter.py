@@ -6,6 +6,7 @@ window, max |gain * (output + offset)| is then gain * (|middle + offset| + half-
 """
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -58,37 +59,49 @@ class Segmenter:
 
     def filter(self, samples: np.ndarray) -> list[np.ndarray]:
         """Middles and half-ranges, each (rows, FILTERS), for the samples after the first FILTER_HISTORY."""
-        return [part[0] for part in self._filters.run(None, {"samples": samples[None, None]})]
+        return list(self._filters.run(None, {"samples": samples}))
 
     def classify(self, samples: np.ndarray, rows: list[np.ndarray], passed: int) -> tuple[np.ndarray, Context]:
         """Probabilities (outputs, 7) of nobody, A, B, C, AB, AC and BC in a window and its filtered rows.
 
         The context is that of the audio after the first `passed` outputs.
         """
+        features, context = self._normalise(samples, rows)
+        classes, context.states = self._recur(features, context.states, passed)
+        return classes, context
+
+    def classify_together(self, windows: Iterable[tuple[np.ndarray, list[np.ndarray]]]) -> np.ndarray:
+        """(windows, outputs, 7) for several of one length, which share the LSTMs' steps and so cost a third less."""
+        features = np.concatenate([self._normalise(*window)[0] for window in windows], 1)
+        classes, _ = self._recur(features, Context.blank().states.repeat(features.shape[1], 2), 1)
+        return classes.reshape(*features.shape[:2], -1).swapaxes(0, 1)
+
+    def go_on(self, context: Context, rows: list[np.ndarray], passed: int) -> np.ndarray:
+        """As `classify`, for the rows after a context, which moves on by `passed` outputs. It keeps its speakers."""
+        inputs = self._rows_in(rows, context)
+        for index, name in enumerate(layout.SCALINGS):
+            inputs[name] = context.scalings[index, : layout.NORM_CHANNELS[index // 2]]
+        classes, context.states = self._recur(self._continued.run(None, inputs)[0], context.states, passed)
+        return classes
+
+    def _normalise(self, samples: np.ndarray, rows: list[np.ndarray]) -> tuple[np.ndarray, Context]:
+        """What the LSTMs hear of a window, and how that was normalised."""
         context = Context.blank()
         context.level = level(samples)
         context.offset = (self._shift * context.level / self._scale - float(samples.mean())) * self._filter_sums
         features, *scalings = self._whole.run(None, self._rows_in(rows, context))
         for padded, scaling in zip(context.scalings, scalings, strict=True):
-            padded[: scaling.size] = scaling.ravel()
-        return self._recur(features, context, passed), context
-
-    def go_on(self, context: Context, rows: list[np.ndarray], passed: int) -> np.ndarray:
-        """The same for the rows after a context, which moves on by `passed` outputs. The voices keep their order."""
-        inputs = self._rows_in(rows, context)
-        for index, name in enumerate(layout.SCALINGS):
-            inputs[name] = context.scalings[index, None, : layout.NORM_CHANNELS[index // 2], None]
-        return self._recur(self._continued.run(None, inputs)[0], context, passed)
+            padded[: len(scaling)] = scaling
+        return features, context
 
     def _rows_in(self, rows: list[np.ndarray], context: Context) -> dict[str, np.ndarray]:
         gain = np.array(self._scale / context.level, np.float32)
-        return dict(zip(layout.ROWS, (rows[0][None], rows[1][None], context.offset, gain), strict=True))
+        return dict(zip(layout.ROWS, (*rows, context.offset, gain), strict=True))
 
-    def _recur(self, features: np.ndarray, context: Context, passed: int) -> np.ndarray:
+    def _recur(self, features: np.ndarray, states: np.ndarray, passed: int) -> tuple[np.ndarray, np.ndarray]:
         inputs = {"features": features, "lengths": np.array([passed, len(features) - passed], np.float32)}
-        classes, *states = self._recurrent.run(None, inputs | dict(zip(layout.STATES, context.states, strict=True)))
-        context.states = np.array(states)
-        return classes
+        classes, *later = self._recurrent.run(None, inputs | dict(zip(layout.STATES, states, strict=True)))
+        return classes, np.array(later)
 
 
 def _derive(path: Path) -> Parts:
