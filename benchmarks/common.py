@@ -13,11 +13,13 @@ from streamdiar.cli.main import BLAS_THREADS
 SETS = ("real", "simulated")
 
 
-def new_parser(description: str | None) -> ArgumentParser:
+def new_parser(description: str | None, *, recordings: bool = True) -> ArgumentParser:
     parser = ArgumentParser(description=description, formatter_class=RawDescriptionHelpFormatter)
     add = parser.add_argument
     add("data", type=Path, metavar="DATA", help="the folder that holds eval/, train/, models/ and peers/")
-    add("--recordings", nargs="+", default=["*"], metavar="NAME", help="names, patterns or sets, as in real 'far4_*'")
+    if recordings:
+        meaning = "names, patterns or sets, as in real 'far4_*'"
+        add("--recordings", nargs="+", default=["*"], metavar="NAME", help=meaning)
     add("--campplus", type=Path, metavar="FILE", help="what model=campplus runs (default: DATA/models/campplus.onnx)")
     return parser
 

@@ -17,6 +17,7 @@ from streamdiar import StreamdiarError
 class Finished:
     output: str
     wall_seconds: float
+    cpu_seconds: float
     peak_megabytes: float
 
 
@@ -31,7 +32,8 @@ def execute(*command: str | Path) -> Finished:
         messages.seek(0)
         if process.returncode:
             raise StreamdiarError(f"{messages.read()}{' '.join(map(str, command[:4]))} failed ({process.returncode})")
-        return Finished(output.read(), seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)
+        megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
+        return Finished(output.read(), seconds, usage.ru_utime + usage.ru_stime, megabytes)
 
 
 def describe_machine() -> str:

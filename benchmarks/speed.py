@@ -1,7 +1,8 @@
-"""Cost beside the peers, the server's capacity, memory and start-up, against their targets. For Linux and macOS.
+"""Cost beside the peers and in silence, the gain from a second core, the server's capacity, start-up and memory.
 
-Each row runs in its own process on one thread. Loading models and decoding audio are left out on both sides.
-The audio is a simulated conversation that nothing was tuned on, unless --recordings names others.
+A cost is the CPU time of the whole command on one thread, on a six-minute FLAC file, less the same on one second.
+The audio is a simulated conversation that nothing was tuned on. The peers run on the same file, and are timed without
+loading or decoding, which favours them. For Linux and macOS.
 """
 
 # Nothing heavy may be imported here: on Linux, a child's peak memory starts from its parent's.
@@ -10,119 +11,153 @@ import statistics
 import sys
 import tempfile
 from argparse import Namespace
+from functools import cache
 from pathlib import Path
 
-from benchmarks.common import find_recordings, new_parser, print_header, print_row, run
-from benchmarks.processes import describe_machine, execute
-from benchmarks.systems import OURS, PEERS, ROW_HELP, System, parse_system
+from benchmarks.common import new_parser, print_header, print_row, run
+from benchmarks.processes import Finished, describe_machine, execute
+from benchmarks.systems import System, parse_system
 from streamdiar import StreamdiarError
 
-TARGETS = {  # times cheaper than the rival
-    parse_system("live"): 10,
-    parse_system("live:latency=1"): 8,
-    parse_system("live:latency=1,model=campplus"): 3,
-    parse_system("offline"): 7,
-    parse_system("offline:model=campplus"): 3,
+LIVE, OFFLINE = parse_system("live:model=campplus"), parse_system("offline:model=campplus")
+TIMES_CHEAPER = {
+    LIVE: 8,
+    parse_system("live:model=campplus,latency=1"): 5.5,
+    parse_system("live:model=builtin"): 15,
+    OFFLINE: 6,
+    parse_system("offline:model=builtin"): 12,
 }
+STREAMS_A_CORE = {"campplus": 45, "builtin": 90}
 RIVALS = {"live": "diart", "offline": "senko"}
-SECONDS, SPEAKERS = 360, 8
-SERVER_STREAMS = 40
-START_UP_RUNS = 5
 STREAMDIAR = (sys.executable, "-m", "streamdiar")
+START_UP_RUNS = 5
 
 
-def write_conversation(path: Path, seconds: float, arguments: Namespace) -> Path:
-    execute(sys.executable, "-m", "benchmarks.untuned", arguments.data, path, str(seconds), str(SPEAKERS))
-    return path
+class Bench:
+    """Makes each audio file and takes each cost once."""
+
+    def __init__(self, arguments: Namespace, folder: Path) -> None:
+        self.arguments, self._folder = arguments, folder
+        self.cost, self.peer_cost = cache(self._cost), cache(self._peer_cost)
+        self.short, self.long = arguments.seconds, 3600 * arguments.hours
+
+    def audio(self, sound: str, seconds: float) -> Path:
+        path = self._folder / f"{sound}-{seconds:g}.flac"
+        if not path.exists():
+            execute(sys.executable, "-m", "benchmarks.untuned", self.arguments.data, path, sound, str(seconds))
+        return path
+
+    def command(self, system: System, source: Path | str, threads: int = 1) -> Finished:
+        options = [f"--{key}={value}" for key, value in system.settings(self.arguments.campplus).items()]
+        with tempfile.TemporaryDirectory() as out:  # a new one, or `diarize` would skip what it has done before
+            name = "stream" if system.kind == "live" else "diarize"
+            return execute(*STREAMDIAR, name, f"--threads={threads}", f"--out={out}", *options, source)
+
+    def _cost(self, system: System, sound: str, seconds: float) -> float:
+        """CPU seconds for a second of audio."""
+        files = self.audio("talk", 1), self.audio(sound, seconds)
+        self.command(system, files[0])  # fills the caches
+        runs = range(self.arguments.repeats if seconds <= self.short else 1)
+        start, whole = (statistics.median(self.command(system, file).cpu_seconds for _ in runs) for file in files)
+        return (whole - start) / (seconds - 1)
+
+    def _peer_cost(self, peer: str) -> float:
+        runner = self.arguments.peers / "bin" / "python", self.arguments.data / "peers" / "run_peer.py"
+        finished = execute(*runner, peer, "--out", self._folder / peer, self.audio("talk", self.short))
+        report = json.loads(finished.output.splitlines()[-1])
+        return float(report["cpu_s"] / report["audio_s"])
 
 
-def time_system(system: System, recordings: list[Path], arguments: Namespace) -> tuple[float, float]:
-    """Seconds of audio, and of CPU time."""
-    if system.kind in OURS:
-        settings = json.dumps(system.settings(arguments.campplus))
-        finished = execute(sys.executable, "-m", "benchmarks.engine", system.kind, settings, *recordings)
-    else:
-        runner = arguments.data / "peers" / "run_peer.py"
-        latency = [f"--latency={system.latency}"] if system.latency else []
-        with tempfile.TemporaryDirectory() as out:
-            finished = execute(
-                arguments.peers / "bin" / "python", runner, system.kind, "--out", out, *latency, *recordings
-            )
-    report = json.loads(finished.output.splitlines()[-1])
-    return report["audio_s"], report["cpu_s"]
+def name_of(system: System) -> str:
+    return system.name.removeprefix("streamdiar ").replace("model=", "").capitalize().replace("campplus", "CAM++")
 
 
-def peak_memory(system: System, recordings: list[Path], arguments: Namespace) -> float:
-    """Of the command that users run, decoding and all."""
-    options = [f"--{key.replace('_', '-')}={value}" for key, value in system.settings(arguments.campplus).items()]
-    with tempfile.TemporaryDirectory() as out:
-        command = "stream" if system.kind == "live" else "diarize"
-        return execute(*STREAMDIAR, command, "--out", out, *options, *recordings).peak_megabytes
+def print_costs(bench: Bench) -> None:
+    for system, target in TIMES_CHEAPER.items():
+        peer = RIVALS[system.kind]
+        theirs, ours = bench.peer_cost(peer), bench.cost(system, "talk", bench.short)
+        detail = f"{1000 * ours:.1f} against {1000 * theirs:.0f} ms for each second"
+        print_row([f"{name_of(system)}: times cheaper than {peer}", f"**{theirs / ours:.1f}**", f"{target}", detail])
 
 
-def print_costs(recordings: list[Path], arguments: Namespace) -> dict[str, float]:
-    """Returns each peer's CPU seconds for a second of audio."""
-    print_header(["System", "CPU s per audio s", "Times cheaper", "Target", "Peak memory (MB)"])
-    peer_costs: dict[str, float] = {}
-    for system in sorted(arguments.rows, key=lambda system: system.kind in OURS):  # peers first, to be compared with
-        audio, cpu = time_system(system, recordings, arguments)
-        cost, ratio, memory = cpu / audio, "", ""
-        if system.kind in PEERS:
-            peer_costs.setdefault(system.kind, cost)
-        else:
-            memory = f"{peak_memory(system, recordings, arguments):.0f}"
-            if (rival := RIVALS[system.kind]) in peer_costs:
-                ratio = f"**{peer_costs[rival] / cost:.1f}** than {rival}"
-        print_row([system.name, f"{cost:.4f}", ratio, str(TARGETS.get(system, "")), memory])
-    return peer_costs
+def print_silence(bench: Bench) -> None:
+    for sound in ("silence", "room-tone"):
+        for system in TIMES_CHEAPER:
+            cost, talk = bench.cost(system, sound, bench.long), bench.cost(system, "talk", bench.short)
+            name = f"{name_of(system)}: {sound.replace('-', ' ')}, as a share of talk"
+            print_row([name, f"**{cost / talk:.0%}**", "20%", f"{1000 * cost:.1f} ms for each second"])
 
 
-def print_start_up() -> None:
-    for name, options, target in (("`--help`", ["--help"], 0.3), ("Ready for audio", ["stream", "-"], 1.5)):
-        seconds = statistics.median(execute(*STREAMDIAR, *options).wall_seconds for _ in range(START_UP_RUNS))
-        print_row([f"{name}, median of {START_UP_RUNS}", f"{seconds:.2f} s", f"{target} s"])
+def print_cores(bench: Bench) -> None:
+    bench.command(OFFLINE, bench.audio("talk", 1))
+    one, two = (bench.command(OFFLINE, bench.audio("talk", bench.long), cores).wall_seconds for cores in (1, 2))
+    name = f"{name_of(OFFLINE)}: {bench.long / 60:g} minutes on two cores, times as fast"
+    print_row([name, f"**{one / two:.2f}**", "1.7", f"{two:.1f} against {one:.1f} s by the clock"])
 
 
-def print_server(recording: Path, diart_cost: float | None) -> None:
+def print_start_up(bench: Bench) -> None:
+    for name, start, target in (
+        ("`--help`", lambda: execute(*STREAMDIAR, "--help"), 0.3),
+        (f"{name_of(LIVE)}: ready for audio", lambda: bench.command(LIVE, bench.audio("talk", 1)), 1.5),
+    ):
+        seconds = statistics.median(start().wall_seconds for _ in range(START_UP_RUNS))
+        print_row([name, f"**{seconds:.2f} s**", f"{target} s", f"median of {START_UP_RUNS} whole commands"])
+
+
+def print_memory(bench: Bench) -> None:
+    bench.command(LIVE, bench.audio("talk", 1))
+    megabytes = bench.command(LIVE, bench.audio("talk", 2 * bench.long)).peak_megabytes
+    print_row([f"{name_of(LIVE)}: peak memory", f"**{megabytes:.0f} MB**", "250 MB", f"{bench.long / 30:g} minutes"])
+
+
+def print_server(bench: Bench) -> None:
     from benchmarks import server
 
-    load = server.measure_load(server.read_pcm(recording), SERVER_STREAMS, server.new_parser().parse_args([""]))
-    name = f"Server, {SERVER_STREAMS} streams on one worker"
-    print_row([f"{name}: 99th-percentile lag", f"{load.lags[1]:.2f} s", "0.5 s"])
-    print_row([f"{name}: steps in fallback, broken streams", f"{load.fallback_share:.1%}, {load.broken}", "none"])
-    beside = f" (diart: {1 / diart_cost:.0f})" if diart_cost else ""
-    print_row(["Server: streams for a core's CPU time", f"{load.streams_a_core:.0f}{beside}", str(SERVER_STREAMS)])
+    audio, options = server.read_pcm(bench.audio("talk", bench.short)), server.new_parser().parse_args([""])
+    options.seconds = min(options.seconds, bench.short / 2)
+    for name, target in STREAMS_A_CORE.items():
+        model = str(bench.arguments.campplus) if name == "campplus" else name
+        # Well under its capacity: an overloaded server falls back to a cheaper engine, which would flatter it.
+        streams = max(1, round(server.estimate_capacity(audio, options, model) / 2))
+        load = server.measure_load(audio, streams, options, model)
+        detail = f"at {streams} streams: {load.fallback_share:.0%} in fallback, {load.broken} broken"
+        title = f"Server, {name.replace('campplus', 'CAM++')}: streams for one core"
+        print_row([title, f"**{load.streams_a_core:.0f}**", str(target), detail])
+
+
+# The server comes last, because its imports are heavy.
+PARTS = {
+    "costs": print_costs,
+    "silence": print_silence,
+    "cores": print_cores,
+    "start-up": print_start_up,
+    "memory": print_memory,
+    "server": print_server,
+}
 
 
 def benchmark(arguments: Namespace) -> None:
-    if any(system.kind in PEERS for system in arguments.rows) and not arguments.peers:
-        raise StreamdiarError("the peers need --peers: the environment that DATA/peers/setup.sh makes")
+    if "costs" in arguments.parts and not arguments.peers:
+        raise StreamdiarError("the costs need --peers: the environment that DATA/peers/setup.sh makes")
+    if min(arguments.seconds, 3600 * arguments.hours) <= 1 or arguments.repeats < 1:
+        raise StreamdiarError("the audio must be longer than a second, and --repeats at least 1")
+    print(f"{describe_machine()}.\n")
+    print_header(["Measure", "Result", "Target", "From"])
     with tempfile.TemporaryDirectory() as folder:
-        if arguments.recordings:
-            recordings = find_recordings(arguments.data, arguments.recordings)
-        else:
-            recordings = [write_conversation(Path(folder, "untuned.flac"), SECONDS, arguments)]
-        print(f"{describe_machine()}.\n")
-        peer_costs = print_costs(recordings, arguments)
-        if arguments.costs_only:
-            return
-        print()
-        print_header(["Measure", "Result", "Target"])
-        print_start_up()
-        long = write_conversation(Path(folder, "long.flac"), 3600 * arguments.hours, arguments)
-        megabytes = peak_memory(System("live"), [long], arguments)
-        print_row([f"Peak memory of `stream`, {arguments.hours:g} hours", f"{megabytes:.0f} MB", "200 MB"])
-        print_server(recordings[0], peer_costs.get("diart"))
+        bench = Bench(arguments, Path(folder))
+        for name, print_part in PARTS.items():
+            if name in arguments.parts:
+                print_part(bench)
 
 
 def main() -> None:
-    parser = new_parser(__doc__)
-    parser.set_defaults(recordings=None)
-    add, rows = parser.add_argument, [*map(System, RIVALS.values()), *TARGETS]
-    add("--rows", nargs="+", type=parse_system, default=rows, metavar="ROW", help=ROW_HELP)
+    parser = new_parser(__doc__, recordings=False)
+    add = parser.add_argument
     add("--peers", type=Path, metavar="ENV", help="the environment that DATA/peers/setup.sh makes")
-    add("--hours", type=float, default=2, help="of the stream whose memory is measured (default: 2)")
-    add("--costs-only", action="store_true", help="leave out start-up, the long stream and the server")
+    add("--parts", nargs="+", choices=PARTS, default=list(PARTS), help="default: all")
+    add("--seconds", type=float, default=360, help="of the file that costs are taken on (default: 360)")
+    add("--hours", type=float, default=1, help="of the long files; twice that for memory (default: 1)")
+    add("--repeats", type=int, default=3, metavar="N", help="a cost is the median of so many runs (default: 3)")
     run(parser, benchmark)
 
 

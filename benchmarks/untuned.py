@@ -1,4 +1,4 @@
-"""A simulated conversation that nothing was trained or tuned on. As a program: DATA FILE SECONDS SPEAKERS."""
+"""Simulated audio that nothing was trained or tuned on. As a program: DATA FILE talk|silence|room-tone SECONDS."""
 
 import sys
 from functools import cache
@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
+from scipy.signal import lfilter
 
 from streamdiar.clock import SAMPLE_RATE
 from training.corpus import load_corpus
 from training.simulate import simulate
 
-SEED = 2027
+SEED, SPEAKERS = 2027, 8
 _corpus = cache(load_corpus)
 
 
@@ -22,6 +23,21 @@ def conversation(data: Path, seconds: float, speakers: int) -> np.ndarray:
     return np.resize(samples.astype(np.float32), round(seconds * SAMPLE_RATE))
 
 
+def room_tone(seconds: float) -> np.ndarray:
+    """Synthetic: rumble, hiss and mains hum, about 50 dB under full scale."""
+    white = np.random.default_rng(SEED).standard_normal(round(seconds * SAMPLE_RATE), np.float32)
+    hum = np.sin(2 * np.pi * np.arange(320) / 320, dtype=np.float32)
+    return 1e-3 * (white / 3 + lfilter([0.5], [1, -0.98], white).astype(np.float32) + np.resize(hum, len(white)))
+
+
+def main(data: str, file: str, sound: str, seconds: str) -> None:
+    sounds = {
+        "talk": lambda length: conversation(Path(data), length, SPEAKERS),
+        "silence": lambda length: np.zeros(round(length * SAMPLE_RATE), np.float32),
+        "room-tone": room_tone,
+    }
+    soundfile.write(file, sounds[sound](float(seconds)), SAMPLE_RATE)
+
+
 if __name__ == "__main__":
-    data, file, seconds, speakers = sys.argv[1:]
-    soundfile.write(file, conversation(Path(data), float(seconds), int(speakers)), SAMPLE_RATE)
+    main(*sys.argv[1:])
