@@ -37,11 +37,13 @@ class Diarization(Result):
         refuse_inputs([Path(path)], [self.audio])
         write_atomically(Path(path), self.render(format or catalogue.format_of(path, catalogue.SUFFIXES)))
 
-    def label(self, transcript: str | os.PathLike[str] | Mapping[str, Any] | Iterable[Any]) -> Transcript:
+    def label(
+        self, transcript: str | os.PathLike[str] | Mapping[str, Any] | Iterable[Any], encoding: str | None = None
+    ) -> Transcript:
         """A copy of a transcript with speakers on it. Give a file, or what a recogniser returned."""
         from streamdiar.transcripts.transcript import Transcript
 
-        return Transcript.of(transcript).labelled(self)
+        return Transcript.of(transcript, encoding).labelled(self)
 
     def clips(self) -> dict[str, bytes | None]:
         """A WAV file of each speaker alone, or None for one who says too little."""

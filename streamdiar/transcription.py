@@ -18,7 +18,7 @@ from streamdiar.recordings import diarize
 from streamdiar.results.records import as_record
 from streamdiar.settings import Settings
 from streamdiar.transcripts import DEFAULT_WHISPER
-from streamdiar.transcripts.transcript import HEADER, Transcript
+from streamdiar.transcripts.transcript import Transcript
 from streamdiar.transcripts.whisper import Whisper
 
 DIARIZATION_SHARE = 0.1  # of the work, roughly
@@ -67,8 +67,7 @@ def transcribe(
 
         segments, language = whisper.recognise(Intake(rate, SAMPLE_RATE).read(chunks), result, advance)
     report(result.duration, result.duration)
-    header = {name: value for name, value in as_record(result).items() if name in HEADER}
-    return Transcript(header | {"language": language, "segments": segments}).with_speakers(result)
+    return Transcript(as_record(result) | {"language": language, "segments": segments}).with_speakers(result)
 
 
 def _in_chunks(samples: np.ndarray) -> Iterable[np.ndarray]:

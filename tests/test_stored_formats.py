@@ -2,7 +2,18 @@
 
 import json
 
+import pytest
+from helpers import ROOT
+
 from streamdiar import Diarization, Turn
+
+
+@pytest.mark.parametrize("form", ["json", "jsonl"])
+def test_a_result_that_release_0_1_wrote_opens_whole(form):
+    path = ROOT / "tests" / "data" / f"format-1-result.{form}"
+    result = Diarization.load(path)
+    assert result.speakers == ["Ana María", "=1+1", "<b>"]
+    assert result.render(form) == path.read_bytes()
 
 
 def test_a_json_result_has_the_shape_of_version_1():

@@ -1,7 +1,6 @@
 """streamdiar convert"""
 
 from argparse import Namespace
-from copy import replace
 from pathlib import Path
 
 from streamdiar.cli.backups import write_file
@@ -38,7 +37,7 @@ def run(arguments: Namespace) -> int:
         result = turns_of(stored).exclusive() if arguments.exclusive else turns_of(stored)
         if audio:
             result = _with_sound(result, name, destination, arguments)
-        stored = replace(stored, diarization=result) if isinstance(stored, Transcript) else result
+        stored = stored.with_turns(result) if isinstance(stored, Transcript) else result
         for form in destination.suffixes:
             destination.write(name, form, _render(stored, form, path))
     return 0

@@ -15,7 +15,6 @@ from streamdiar.offline.recording import prepare
 from streamdiar.results.catalogue import TRANSCRIPT_SUFFIXES
 from streamdiar.results.display import counted
 from streamdiar.transcription import transcribe
-from streamdiar.transcripts.transcript import Transcript
 from streamdiar.transcripts.whisper import Whisper
 
 KIND = "words:"  # in the ledger, since `diarize` writes files of the same names
@@ -51,9 +50,8 @@ def run(arguments: Namespace) -> int:
         for number, (path, name) in enumerate(jobs, 1):
             place = f"[{number}/{len(jobs)}] " * (len(jobs) > 1)
             try:
-                transcript = _named(
-                    transcribe(path, None, settings, progress=partial(progress, place + name), **options), name
-                )
+                transcript = transcribe(path, None, settings, progress=partial(progress, place + name), **options)
+                transcript = transcript.with_turns(replace(transcript.result, name=name))
                 destination.note(name, None)
                 for form in destination.suffixes:
                     destination.write(name, form, transcript.render(form))
@@ -68,9 +66,3 @@ def run(arguments: Namespace) -> int:
     if failures and len(jobs) > 1:
         say(f"{failures} of {len(jobs)} recordings failed")
     return FAILED if failures else 0
-
-
-def _named(transcript: Transcript, name: str) -> Transcript:
-    return replace(
-        transcript, data=transcript.data | {"recording": name}, diarization=replace(transcript.result, name=name)
-    )

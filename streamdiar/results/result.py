@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from streamdiar.errors import StreamdiarError
-from streamdiar.turns import Stretch, Turn, join_turns, stretches
+from streamdiar.turns import Stretch, Turn, check_name, join_turns, stretches
 
 if TYPE_CHECKING:
     import numpy as np
@@ -54,9 +54,8 @@ class Result:
     def talk_time(self) -> dict[str, float]:
         """The seconds for which each speaker talks."""
         seconds = dict.fromkeys(self.speakers, 0.0)
-        for stretch in stretches(self.turns):
-            for speaker in stretch.speakers:
-                seconds[speaker] += stretch.end - stretch.start
+        for turn in join_turns(self.turns):
+            seconds[turn.speaker] += turn.duration
         return seconds
 
     @property
@@ -107,5 +106,4 @@ def check_renaming(names: Mapping[str, str], speakers: list[str]) -> None:
     for old, new in names.items():
         if old not in speakers:
             raise StreamdiarError(f"no speaker is called {old!r}; there are {', '.join(speakers[:20]) or 'none'}")
-        if not isinstance(new, str) or not new.strip():
-            raise StreamdiarError(f"the new name of {old} must be some text, not {new!r}")
+        check_name(new)

@@ -46,6 +46,9 @@ class Segment(Timed):
     text: str | None = None
     words: list[Word] | None = None
 
+    def as_word(self) -> Word:
+        return Word(self.text, start=self.start, end=self.end)
+
 
 class Chunk(Struct):
     timestamp: tuple[float | None, float | None]
@@ -95,7 +98,14 @@ class WhisperCpp(Struct):
     transcription: list[Phrase]
 
     def read(self, own: list[Item] | None) -> list[Item]:
-        return own or [p.offsets.times(1000) | {"text": p.text} | self._words(p) for p in self.transcription]
+        if own:
+            return own
+        texts = [phrase.text for phrase in self.transcription]
+        if any(text.startswith(" ") for text in texts) and not any(" " in text.strip() for text in texts):
+            pieces = [Token(phrase.text, phrase.offsets) for phrase in self.transcription if phrase.text]  # --max-len 1
+            if words := self._words(Phrase("".join(texts), tokens=pieces)):
+                return sentences(words["words"])
+        return [p.offsets.times(1000) | {"text": p.text} | self._words(p) for p in self.transcription]
 
     @staticmethod
     def _words(phrase: Phrase) -> Item:
@@ -139,16 +149,21 @@ class Deepgram(Struct):
 
 
 class AssemblyAi(Struct):
-    """Times are milliseconds."""
+    """A transcript, or its export as sentences or paragraphs. Times are milliseconds."""
 
-    words: list[Word]
+    words: list[Word] | None = None
+    utterances: list[Segment] | None = None
+    sentences: list[Segment] | None = None
+    paragraphs: list[Segment] | None = None
 
     def read(self, own: list[Item] | None) -> list[Item]:
-        return own or sentences([word.item(1000) for word in self.words])
+        parts = self.utterances or self.sentences or self.paragraphs or []
+        words = self.words or [word for part in parts for word in part.words or [part.as_word()]]
+        return own or sentences([word.item(1000) for word in words])
 
 
 class VoskWord(Word):
-    speaker: str | None = None  # ours: a list of results has no other place for it
+    speaker: str | int | None = None  # ours: a list of results has no other place for it
 
 
 class VoskResult(Struct):

@@ -24,7 +24,10 @@ class Shape:
 
 WHISPER = Shape(recognisers.Whisper, ("words", "word_segments", "chunks"))
 WHISPER_CPP = Shape(recognisers.WhisperCpp, ("transcription",))
-ASSEMBLYAI = Shape(recognisers.AssemblyAi, ("words", "utterances", "utterances.*.words"), 1000)
+ASSEMBLYAI_PARTS = ("utterances", "sentences", "paragraphs")
+ASSEMBLYAI = Shape(
+    recognisers.AssemblyAi, ("words", *ASSEMBLYAI_PARTS, *(f"{p}.*.words" for p in ASSEMBLYAI_PARTS)), 1000
+)
 DEEPGRAM = Shape(
     recognisers.Deepgram,
     (
@@ -36,6 +39,7 @@ DEEPGRAM = Shape(
 )
 VOSK = Shape(recognisers.VoskResult, ("result", "alternatives.0.result", "monologues.*.terms"))
 VOSK_LIST = Shape(list[recognisers.VoskResult], ("*.result", "*.alternatives.0.result"))
+WORD_LIST = Shape(list[recognisers.VoskWord], ("",))
 SEGMENT_LIST = Shape(list[recognisers.Segment], ())
 
 
@@ -60,8 +64,11 @@ def adopted(given: Any, source: object) -> Any:
 
 
 def segments_of(data: Any) -> list[Item]:
-    if _shape_of(data) is VOSK_LIST:
+    shape = _shape_of(data)
+    if shape is VOSK_LIST:
         return [segment for result in msgspec.convert(data, VOSK_LIST.schema) for segment in result.read()]
+    if shape is WORD_LIST:
+        return recognisers.VoskResult(msgspec.convert(data, WORD_LIST.schema)).read()
     return data if isinstance(data, list) else data["segments"]
 
 
@@ -119,15 +126,17 @@ def delayed(data: Any, seconds: float) -> Any:
 
 def _shape_of(data: Any) -> Shape | None:
     match data:
-        case [*items] if any(isinstance(item, dict) and item.keys() & {"result", "alternatives"} for item in items):
+        case [*_] if _any_has(data, "result", "alternatives"):
             return VOSK_LIST
-        case [*_]:
+        case [*_] if _any_has(data, "word"):
+            return WORD_LIST
+        case [*_] if not data or _any_has(data, "text", "words"):
             return SEGMENT_LIST
         case {"transcription": [*_]}:
             return WHISPER_CPP
         case {"results": {"channels": _}}:
             return DEEPGRAM
-        case {"words": [{"text": _, "start": int(), "end": int()} as word, *_]} if "word" not in word:
+        case {} if _is_assemblyai(data):
             return ASSEMBLYAI
         case {"result": [*_]} | {"alternatives": [*_]} | {"monologues": [*_]}:
             return VOSK
@@ -136,10 +145,22 @@ def _shape_of(data: Any) -> Shape | None:
     return None
 
 
+def _any_has(items: list[Any], *names: str) -> bool:
+    return any(isinstance(item, dict) and not item.keys().isdisjoint(names) for item in items)
+
+
+def _is_assemblyai(data: Item) -> bool:
+    """Other recognisers have words of the same fields, in seconds."""
+    match next(filter(None, map(data.get, ("words", *ASSEMBLYAI_PARTS))), None):
+        case [{"text": _, "start": start, "end": end} as first, *_] if "word" not in first:
+            return "audio_url" in data or (isinstance(start, int) and isinstance(end, int))
+    return False
+
+
 def _own_lists(data: Any, shape: Shape) -> Iterator[list[Item]]:
     for path in shape.lists:
         nodes = [data]
-        for step in path.split("."):
+        for step in filter(None, path.split(".")):
             if step in ("*", "0"):
                 nodes = [
                     item for node in nodes if isinstance(node, list) for item in node[: None if step == "*" else 1]

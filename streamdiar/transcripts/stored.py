@@ -11,7 +11,7 @@ from streamdiar.results.reading import from_json_lines, from_record
 from streamdiar.results.result import Result
 from streamdiar.results.rttm import read_rttm
 from streamdiar.transcripts.shapes import adopted
-from streamdiar.transcripts.transcript import HEADER, Transcript, parse_json
+from streamdiar.transcripts.transcript import Transcript, is_result, parse_json
 from streamdiar.turns import one_word
 from streamdiar.viewer.report import embedded
 
@@ -70,13 +70,12 @@ def choose(names: Iterable[str], wanted: list[str], path: Path) -> str:
 
 
 def _from_json(data: Any, path: Path) -> Stored:
-    if not (isinstance(data, dict) and "turns" in data):
+    if not is_result(data):
         return _labelled(Transcript(adopted(data, path), "json", path))
     result = from_record(data, path)
     if data.get("segments") is None:
         return result
-    words = {name: data[name] for name in (*HEADER, "segments") if name in data}
-    return Transcript(adopted(words, path), "json", path, diarization=result)
+    return Transcript(adopted(data, path), "json", path).with_turns(result)
 
 
 def _labelled(transcript: Transcript) -> Transcript:

@@ -1,5 +1,6 @@
 """Whether a transcript's times are on the recording's clock."""
 
+import warnings
 from collections.abc import Sequence
 from itertools import groupby, pairwise
 
@@ -11,6 +12,7 @@ from streamdiar.transcripts.segments import Item, Span, spans_of, word_spans, wo
 LEAST_DELAY_SECONDS = 0.1  # less is a codec's own, and less than a word's time is good to
 CLEAR_SHARE = 0.25  # of the delay: by this much more speech must one clock fit, to overrule what is usual
 RESTART_SECONDS = 5  # further back than overlapping speech goes
+FIRST_WORD_SECONDS = 2  # windows that are one segment each begin within this of each other
 
 
 def missing_delay(segments: Sequence[Item], result: Result, *, is_usual: bool) -> float:
@@ -27,18 +29,28 @@ def missing_delay(segments: Sequence[Item], result: Result, *, is_usual: bool) -
     return delay if gain > (-margin if is_usual else margin) else 0.0
 
 
-def refuse_restarts(segments: Sequence[Item], result: Result, source: object) -> None:
-    """Nothing in such a file says where each window began. One channel after another is fine: each runs to the end."""
+def refuse_restarts(segments: Sequence[Item], result: Result, source: object, *, is_edited: bool) -> None:
+    """Nothing in such a file says where each window began. One channel after another is fine: each runs to the end.
+
+    In a file that people edit, one cue out of order is a slip, and costs only a warning.
+    """
     spans = [span for span, _ in groupby(_finest_spans(segments))]  # words with no times share a span
     last = max((end for _, end in spans), default=0)
     if max((turn.end for turn in result), default=0) <= last + max(1, 0.05 * last):
         return
-    for (before, end), (start, _) in pairwise(spans):
-        if start <= before and start < min(end - RESTART_SECONDS, end / 2):
+    slips = []
+    for number, ((before, end), (start, _)) in enumerate(pairwise(spans)):
+        if start >= min(before + FIRST_WORD_SECONDS, end - RESTART_SECONDS, end / 2):
+            continue
+        is_lasting = 0 < number < len(spans) - 2 and start < spans[number - 1][1] and spans[number + 2][0] < end
+        if is_lasting or not is_edited:
             raise StreamdiarError(
                 f"the times of {source} start again after {end:.1f} s, as if each window were a recording of its own, "
                 "so the true times are lost. Make it again with times that run on, as `streamdiar transcribe` does"
             )
+        slips.append(f"the times of {source} go back from {end:.1f} s to {start:.1f} s; they are trusted")
+    if slips:
+        warnings.warn(slips[0], stacklevel=1)
 
 
 def _finest_spans(segments: Sequence[Item]) -> list[Span]:

@@ -11,7 +11,6 @@ from streamdiar.errors import StreamdiarError
 from streamdiar.files import read_text, refuse_inputs, write_atomically
 from streamdiar.results import catalogue, subtitles
 from streamdiar.results.parsing import BadJsonError, documents
-from streamdiar.results.reading import from_record
 from streamdiar.results.records import as_record, as_table, json_bytes
 from streamdiar.results.result import Result, check_renaming
 from streamdiar.results.subtitles import Layout
@@ -23,7 +22,7 @@ from streamdiar.transcripts.segments import Item, spans_of, speaker_of, words_of
 from streamdiar.transcripts.writing import as_cues, as_text, bare_segments
 from streamdiar.turns import Turn
 
-HEADER = ("recording", "duration", "model")  # what our own transcripts share with a JSON result
+RESULT_FIELDS = ("recording", "duration", "model", "speakers", "talk_time", "turns")  # our own transcripts have them
 
 
 @dataclass(frozen=True)
@@ -74,19 +73,14 @@ class Transcript:
         """The turns that it was labelled with or, if it was read from a file, a turn for each segment."""
         if self.diarization:
             return self.diarization
-        is_ours = isinstance(self.data, dict) and "recording" in self.data and "duration" in self.data
-        path = self.path or Path("recording")
-        header = from_record(
-            {name: self.data[name] for name in HEADER if is_ours and name in self.data} | {"turns": []}, path
-        )
         turns = [Turn(cue.start, cue.end, cue.speaker) for cue in as_cues(self.segments) if cue.speaker]
-        return replace(Result.of(turns, header.name, max(header.duration, self.end)), model=header.model)
+        return Result.of(turns, catalogue.without_backup_suffix(self.path or Path("recording")).stem, self.end)
 
     def labelled(self, result: Result) -> Self:
         """A copy in which every segment and word has a "speaker"."""
         source, data = self.path or "the transcript", self.data
-        timing.refuse_restarts(self.segments, result, source)
-        is_usual = self.format == "json" and "recording" not in data
+        timing.refuse_restarts(self.segments, result, source, is_edited=self.format != "json")
+        is_usual = self.format == "json" and not is_result(data)
         if delay := timing.missing_delay(self.segments, result, is_usual=is_usual):
             warnings.warn(
                 f"the sound starts {delay:.3f} s into the video, so that is added to the times of {source}",
@@ -98,7 +92,14 @@ class Transcript:
     def with_speakers(self, result: Result) -> Self:
         """`labelled`, for times that are known to be on the recording's clock."""
         segments = label_segments(self.segments, SpeakerIndex(result))
-        return replace(self, data=shapes.with_segments(self.data, segments), diarization=result)
+        return replace(self, data=shapes.with_segments(self.data, segments)).with_turns(result)
+
+    def with_turns(self, result: Result) -> Self:
+        """A copy whose words keep their speakers."""
+        data = self.data
+        if is_result(data):
+            data = as_record(result) | {name: value for name, value in data.items() if name not in RESULT_FIELDS}
+        return replace(self, data=data, diarization=result)
 
     def rename(self, names: Mapping[str, str]) -> Self:
         """A copy with new labels, all changed at once. Two labels with one name become one speaker."""
@@ -110,9 +111,10 @@ class Transcript:
             return item | {"speaker": names[speaker]} if speaker in names else item
 
         segments = [renamed(s | {"words": list(map(renamed, s["words"]))} if words_of(s) else s) for s in self.segments]
-        data = shapes.with_segments(self.data, segments)
-        turns = turns and turns.rename({old: names[old] for old in turns.speakers if old in names})
-        return replace(self, data=data, diarization=turns)
+        copy = replace(self, data=shapes.with_segments(self.data, segments))
+        if not turns:
+            return copy
+        return copy.with_turns(turns.rename({old: names[old] for old in turns.speakers if old in names}))
 
     def to_record(self) -> dict[str, Any]:
         """What a report holds: a JSON result, and the segments without the recogniser's other fields."""
@@ -147,6 +149,11 @@ class Transcript:
         """Write a file atomically, in the format of its suffix unless another is given."""
         refuse_inputs([Path(path)], [self.path, self.result.audio])
         write_atomically(Path(path), self.render(format or catalogue.format_of(path, catalogue.TRANSCRIPT_SUFFIXES)))
+
+
+def is_result(data: Any) -> bool:
+    """Whether JSON is ours: a result, which may have segments too. Some recognisers have turns of their own."""
+    return isinstance(data, dict) and "turns" in data and ("talk_time" in data or data.get("segments") is None)
 
 
 def parse_json(text: str, path: Path) -> Any:

@@ -65,9 +65,7 @@ export const reportJson = (result) =>
 const turnsJson = (result) => `${json(recordOf(result), "")}\n`;
 
 /** @param {Result} result */
-function wordsJson({ recording, duration, model, segments = [] }) {
-  return `${json({ recording, duration, ...(model && { model }), segments })}\n`;
-}
+const wordsJson = (result) => `${reportJson(result)}\n`;
 
 /** @param {Result} result */
 function rttm(result) {

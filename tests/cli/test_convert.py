@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 from copy import replace
 from pathlib import Path
 
@@ -47,11 +48,21 @@ def test_a_labelled_transcript_survives_a_round_trip(form):
     assert Diarization.load(f"talk.{form}").speakers == list(NAMES)
 
 
-def test_a_json_result_of_version_1_opens_whole():
-    turns = [{"start": 0.5, "end": 2.0, "speaker": "Ana", "confidence": 0.988}]
-    stored = {"recording": "a talk", "duration": 4.25, "speakers": ["Ana"], "talk_time": {"Ana": 1.5}, "turns": turns}
-    Path("old.json").write_text(json.dumps(stored))
-    assert json.loads(Diarization.load("old.json").render("json")) == stored
+def test_a_reports_json_keeps_its_turns_beside_its_words_through_a_correction():
+    RESULT.label(SEGMENTS).save("talk.html")
+    run("convert", "talk.html", "--format", "json", "--out", ".")
+    run("convert", "talk.json", "--rename", "<b>=Bo", "--out", "fixed")
+    renamed = RESULT.rename({"<b>": "Bo"})
+    assert Diarization.load("fixed/talk.json") == renamed
+    assert run("convert", "fixed/talk.json", "--format", "html").out.encode() == renamed.label(SEGMENTS).render("html")
+
+
+@pytest.mark.parametrize("words", [None, [], SEGMENTS], ids=["turns", "no words", "words"])
+def test_the_report_of_a_silent_recording_keeps_its_title_and_sound(words):
+    silent = Diarization((), 6, "quiet room", encode(Path("a.wav"), np.zeros(6 * RATE)))
+    (silent if words is None else silent.label(words)).save("a.html")
+    assert (Diarization.load("a.html").name, Diarization.load("a.html").duration) == ("quiet room", 6)
+    assert re.search(r'id="sound"[^>]*>[^<]{1000}', Path("a.html").read_text("utf-8"))
 
 
 def test_a_transcripts_csv_has_its_words_as_text():
@@ -135,7 +146,7 @@ def test_each_speakers_audio_lines_up_with_the_recording():
     [
         ("talk.json --rename Bo=Cy", "no speaker is called 'Bo'"),
         ("talk.json --rename Bo", "OLD=NEW"),
-        ("talk.json --rename <b>=", "must be some text"),
+        ("talk.json --rename <b>=", "must be one line"),
         ("talk.json --rename <b>=A --rename <b>=B", "two names"),
         ("talk.json --format txt", "only turns"),
         ("talk.json --out .", "is an input"),

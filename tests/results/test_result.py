@@ -36,7 +36,7 @@ def test_two_labels_can_be_swapped():
     assert list(swapped.embeddings["b"]) == [1, 0, 0]
 
 
-@pytest.mark.parametrize(("names", "cause"), [({"d": "Di"}, "there are a, b, c"), ({"a": " "}, "must be some text")])
+@pytest.mark.parametrize(("names", "cause"), [({"d": "Di"}, "there are a, b, c"), ({"a": " "}, "must be one line")])
 def test_a_renaming_that_must_be_a_mistake_is_refused(names, cause):
     with pytest.raises(StreamdiarError, match=cause):
         RESULT.rename(names)

@@ -63,6 +63,7 @@ PUNCTUATED = {
     "whisper.cpp-full": {
         "transcription": [offsets(0.2, 4.9) | {"text": f" {TEXT}", "tokens": [{"text": "[_BEG_]"}, *_TOKENS]}]
     },
+    "whisper.cpp-max-len-1": {"transcription": [offsets(0, 0.2) | {"text": ""}, *_TOKENS]},
     "deepgram": {
         "metadata": {"duration": 6.0},
         "results": {
@@ -74,9 +75,11 @@ PUNCTUATED = {
         "results": {"channels": [{"alternatives": [{"words": part}]} for part in (_DEEPGRAM[3:], _DEEPGRAM[:3])]}
     },
     "assemblyai": {"status": "completed", "text": TEXT, "words": _ASSEMBLYAI, "utterances": None},
+    "assemblyai-sentences": {"sentences": [{"text": TEXT, "start": 200, "end": 4900, "words": _ASSEMBLYAI}]},
 }
 UNPUNCTUATED = {
     "vosk": {"result": words(conf=1.0), "text": bare(TEXT)},
+    "word-list": words(conf=1.0),
     "vosk-list": [{"partial": "good"}, *_VOSK, {"text": ""}],
     "vosk-alternatives": [{"alternatives": [{"confidence": 200.0, "result": words()}, {"result": words()[:1]}]}],
     "vosk-transcriber": {"monologues": [{"speaker": {"id": "unknown"}, "terms": words("text", type="WORD")}]},

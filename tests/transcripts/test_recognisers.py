@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from command_line import run
 from helpers import RATE
-from media import encode
+from media import encode, video
 from transcripts.recognised import PUNCTUATED, SHAPES, SPEAKERS, TURNS, WORDS, words
 
 from streamdiar import Diarization, StreamdiarError, Transcript, Turn
@@ -65,6 +65,10 @@ def test_the_recognisers_own_words_get_our_speakers_and_keep_its_own():
     assert [word["speaker"] for word in TURNS.label(SHAPES["assemblyai"]).data["words"]] == SPEAKERS
 
 
+def test_a_recognisers_own_turns_are_kept():
+    assert TURNS.label(SHAPES["whisper"] | {"turns": ["theirs"]}).data["turns"] == ["theirs"]
+
+
 def test_what_vosk_prints_one_result_after_another_is_read(tmp_path):
     (path := tmp_path / "a.json").write_text("\n".join(json.dumps(part, indent=2) for part in SHAPES["vosk-list"]))
     assert spoken(TURNS.label(path)) == EXPECTED
@@ -88,10 +92,32 @@ def chunks(*spans):
     return {"chunks": [{"text": " So on.", "timestamp": span} for span in spans]}
 
 
-@pytest.mark.parametrize("spans", [[(0, 14), (14, 28), (0, 7)], [(0, 29), (0, 16)]])
+@pytest.mark.parametrize("spans", [[(0, 14), (14, 28), (0, 7)], [(0, 29), (0.5, 16)]])
 def test_times_that_start_again_at_each_window_are_refused(spans):
     with pytest.raises(StreamdiarError, match="start again after 2[89].0 s"):
         Diarization((Turn(0, 44, "Ana"),), 45).label(chunks(*spans))
+
+
+def subtitles(tmp_path, starts):
+    cues = (f"00:00:{start:02},000 --> 00:00:{start + 4:02},000\nSo on.\n\n" for start in starts)
+    (path := tmp_path / "a.srt").write_text("".join(cues))
+    return Diarization((Turn(0, 58, "Ana"),), 59).label(path)
+
+
+def test_subtitles_whose_times_start_again_are_refused(tmp_path):
+    with pytest.raises(StreamdiarError, match="start again after 29.0 s"):
+        subtitles(tmp_path, [0, 12, 25, 1, 13])
+
+
+@pytest.mark.parametrize("starts", [(0, 12, 6), (10, 20, 3, 30), (0, 40, 10, 20)])
+def test_one_cue_out_of_order_costs_only_a_warning(tmp_path, starts):
+    with pytest.warns(UserWarning, match="go back from"):
+        assert tuple(segment["start"] for segment in subtitles(tmp_path, starts).segments) == starts
+
+
+def test_a_list_with_times_and_no_words_is_refused():
+    with pytest.raises(StreamdiarError, match="not JSON of Whisper"):
+        TURNS.label([{"start": 0.0, "duration": 1.0, "channel": {"alternatives": []}}])
 
 
 def test_one_channel_after_another_is_no_restart():
@@ -101,9 +127,9 @@ def test_one_channel_after_another_is_no_restart():
 @pytest.fixture(scope="module")
 def late(tmp_path_factory):
     """The turns of a video whose sound starts late, on its clock."""
-    video = encode(tmp_path_factory.mktemp("late") / "late.mkv", np.zeros(6 * RATE), 48_000, delay=DELAY)
+    path = video(tmp_path_factory.mktemp("late") / "late.mkv", [(DELAY, 48_000, np.zeros(6 * RATE))], 1, "libopus")
     turns = tuple(replace(turn, start=turn.start + DELAY, end=turn.end + DELAY) for turn in TURNS)
-    return Diarization(turns, 6 + DELAY, audio=video)
+    return Diarization(turns, 6 + DELAY, audio=path)
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -128,16 +154,6 @@ def test_with_known_turns_the_report_has_the_recordings_length(tmp_path):
     TURNS.save(tmp_path / "a.rttm")
     (tmp_path / "a.json").write_text(json.dumps(SHAPES["whisper"]))
     audio = encode(tmp_path / "a.wav", np.zeros(8 * RATE))
-    run(
-        "label",
-        tmp_path / "a.json",
-        "--rttm",
-        tmp_path / "a.rttm",
-        "--audio",
-        audio,
-        "--format",
-        "html",
-        "--out",
-        tmp_path,
-    )
+    inputs = tmp_path / "a.json", "--rttm", tmp_path / "a.rttm", "--audio", audio
+    run("label", *inputs, "--format", "html", "--out", tmp_path)
     assert Diarization.load(tmp_path / "a.html").duration == 8

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from command_line import run
 from helpers import DEMO_AUDIO, RATE, ROOT, cut
-from media import encode, music
+from media import encode, music, video
 
 from streamdiar import Turn, transcribe
 from streamdiar.transcripts import whisper
@@ -85,9 +85,18 @@ def test_silence_is_not_given_to_whisper(stand_in):
 
 
 def test_the_words_of_a_video_whose_sound_starts_late_are_on_its_clock(stand_in, demo):
-    transcript = transcribe(encode(Path("late.mkv"), cut(demo[0], 0, 5), 48_000, delay=8))
+    transcript = transcribe(video(Path("late.mkv"), [(8, 48_000, cut(demo[0], 0, 5))], 1))
     assert transcript.segments[0]["start"] == pytest.approx(8.4, abs=0.5)
     assert transcript.data["language"] == "de"
+
+
+def test_the_json_has_the_engines_turns_and_model_beside_the_words(stand_in, demo):
+    encode(Path("talk.wav"), cut(demo[0], 0, 3))
+    run("transcribe", "talk.wav", "--out", "out")
+    turns = run("convert", "out/talk.json", "--turns-only").out
+    assert turns == run("diarize", "talk.wav", "--format", "json").out and '"model": "builtin"' in turns
+    assert run("convert", "out/talk.json").out == Path("out/talk.json").read_text()
+    assert run("convert", "out/talk.json", "--format", "txt").out == Path("out/talk.txt").read_text() != ""
 
 
 def test_a_batch_goes_on_after_a_bad_file_and_ctrl_c_keeps_what_is_finished(stand_in, demo, monkeypatch):

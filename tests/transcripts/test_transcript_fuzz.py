@@ -76,7 +76,7 @@ def convert(path):
             "a.jsonl",
             TURNS.render("jsonl").replace(b'"aliases": []', b'"aliases": [{"speaker": "Bo", "same_as": "Al"}]'),
         ),
-        ("a.json", TURNS.label(SHAPES["whisper"] | {"recording": "a", "duration": 6}).render("json")),
+        ("a.json", TURNS.label(SHAPES["whisper"] | {"turns": [], "talk_time": {}}).render("json")),
         ("a.json", TURNS.label(SHAPES["assemblyai"]).render("json")),
         ("a.json", TURNS.label(SHAPES["vosk-list"]).render("json")),
     ],

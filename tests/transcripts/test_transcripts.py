@@ -184,7 +184,7 @@ def test_words_stay_text_in_subtitles(label):
         ("a.json", '{"text": "hi"}', 'no "segments"'),
         ("a.json", '[{"text": "hi"}]', "has no times"),
         ("a.json", '[{"start": 0, "words": [{"start": "0:01"}]}]', "got `str` - at `$[0].words[0].start`"),
-        ("a.json", '[{"start": 1e999}]', "Expected a time, got inf"),
+        ("a.json", '[{"start": 1e999, "text": ""}]', "Expected a time, got inf"),
         ("a.json", '[{"start": 0, "text": 5}]', "at `$[0].text`"),
         ("a.json", '{"chunks": [{"text": "hi"}]}', "missing required field `timestamp`"),
         ("a.srt", "Minutes\n\nNone were taken.", "a.srt, line 1: expected 00:00:01,000 -->"),
