@@ -41,6 +41,15 @@ def program():
 
 
 @pytest.fixture(scope="session")
+def tiny_whisper():
+    """The folder of the smallest Whisper, which .ci/run makes. Without it a test skips, except in CI."""
+    if not (folder := os.environ.get("STREAMDIAR_WHISPER")):
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up("needs a Whisper model's folder in STREAMDIAR_WHISPER; .ci/run shows how to make one")
+    return folder
+
+
+@pytest.fixture(scope="session")
 def demo():
     """The synthetic three-voice demo: (read-only float32 samples at 16 kHz, reference turns)."""
     samples = read_samples(DEMO_AUDIO)

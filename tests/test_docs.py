@@ -2,10 +2,9 @@
 
 import ast
 import asyncio
-import json
 import re
 import shutil
-import sys
+from importlib import import_module
 from unittest import mock
 
 import pytest
@@ -51,16 +50,13 @@ def test_the_python_examples_run(capsys):
     assert promised and [line for line in promised if line not in printed] == []
 
 
-def test_the_transcript_example_labels_a_recognisers_segments(demo, tmp_path, monkeypatch, capsys):
-    """The recogniser is a stand-in that yields the stored transcript's first words."""
-    encode(tmp_path / "meeting.wav", cut(demo[0], 0, 5))
-    chunks = json.loads((ROOT / "tests" / "data" / "demo.whisper-tiny.json").read_bytes())["chunks"][:2]
-    segments = ({"start": c["timestamp"][0], "end": c["timestamp"][1], "text": c["text"]} for c in chunks)
-    recogniser = mock.Mock(**{"WhisperModel.return_value.transcribe.return_value": (segments, None)})
-    monkeypatch.setitem(sys.modules, "faster_whisper", recogniser)
+def test_the_transcript_examples_run_with_the_real_faster_whisper(tiny_whisper, demo, tmp_path, monkeypatch, capsys):
+    encode(tmp_path / "meeting.wav", cut(demo[0], 0, 3), 44_100)
+    monkeypatch.setattr(import_module("faster_whisper.transcribe"), "download_model", lambda *_, **__: tiny_whisper)
     run_examples("docs/transcripts.md")
-    assert capsys.readouterr().out.split() == ["speaker1", "Good", "speaker1", "morning,"]
-    assert "speaker1: Good" in (tmp_path / "meeting.srt").read_text()
+    assert re.search("Ana +Good morning", capsys.readouterr().out)
+    assert '"Ana"' in (tmp_path / "meeting.TextGrid").read_text()
+    assert "speaker1: Good morning" in (tmp_path / "meeting.srt").read_text()
 
 
 def test_the_fallback_example_falls_back_under_a_backlog(demo):

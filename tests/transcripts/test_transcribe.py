@@ -1,7 +1,6 @@
 """Most of these use a stand-in for Whisper. The last use the real one, from the folder in STREAMDIAR_WHISPER."""
 
 import json
-import os
 import re
 import sys
 from collections import Counter
@@ -134,21 +133,12 @@ def test_a_wrong_option_is_refused_before_any_work(stand_in, options, cause):
     run("transcribe", DEMO_AUDIO, *options.split()).failed_with(cause)
 
 
-@pytest.fixture
-def tiny():
-    if not (folder := os.environ.get("STREAMDIAR_WHISPER")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(
-            "needs a Whisper model in STREAMDIAR_WHISPER; see .ci/run"
-        )
-    return folder
-
-
 def letters(word):
     return re.sub(r"\W", "", word.lower())
 
 
-def test_whisper_gives_the_demos_words_to_those_who_said_them(tiny, demo):
-    result = run("transcribe", DEMO_AUDIO, "--whisper", tiny, "--threads", 1, "--format", "json")
+def test_whisper_gives_the_demos_words_to_those_who_said_them(tiny_whisper, demo):
+    result = run("transcribe", DEMO_AUDIO, "--whisper", tiny_whisper, "--threads", 1, "--format", "json")
     words = [word for segment in json.loads(result.out)["segments"] for word in segment["words"]]
     # The truth comes from each word's place in the script, and not from Whisper's times.
     script = json.loads((ROOT / "tests" / "data" / "demo.whisper-tiny.json").read_bytes())["chunks"]
@@ -166,8 +156,8 @@ def test_whisper_gives_the_demos_words_to_those_who_said_them(tiny, demo):
     assert right >= 0.95 * max(len(words), len(script))
 
 
-def test_whisper_invents_no_words_in_music_or_silence(tiny, demo):
+def test_whisper_invents_no_words_in_music_or_silence(tiny_whisper, demo):
     samples = np.concatenate([music(10), np.zeros(5 * RATE), cut(demo[0], 0, 6.2), np.zeros(5 * RATE), music(5)])
-    segments = transcribe(samples, RATE, whisper=tiny, language="en", threads=1).segments
+    segments = transcribe(samples, RATE, whisper=tiny_whisper, language="en", threads=1).segments
     assert "garden" in "".join(segment["text"] for segment in segments)
     assert segments[0]["start"] > 14.5 and segments[-1]["end"] < 22
