@@ -10,7 +10,12 @@ from streamdiar.audio.spans import Span
 OGG, MATROSKA, MP4 = rb"OggS\0\x02\0{8}", rb"\x1aE\xdf\xa3.{1,8}B\x86\x81\x01", rb"\0\0\0.ftyp"
 WAV, AIFF, CAF, FLAC = rb"R(?:IFF|F64)....WAVE", rb"FORM....AIF[FC]", rb"caff\0\x01\0\0", rb'fLaC[\0\x80]\0\0"'
 WAVE64 = rb"riff\.\x91\xcf\x11\xa5\xd6"
-BEGINNINGS = OGG, MATROSKA, MP4, WAV, WAVE64, AIFF, CAF, FLAC
+ASF, FLV = rb"0&\xb2u\x8ef\xcf\x11\xa6\xd9", rb"FLV\x01.\0\0\0\x09"
+AU, AMR, SPHERE = rb"\.snd\0\0.{6}\0\0\0[\x01-\x1b]", rb"#!AMR(?:-WB)?\n", rb"NIST_1A\n"
+BEGINNINGS = OGG, MATROSKA, MP4, WAV, WAVE64, AIFF, CAF, FLAC, ASF, FLV, AU, AMR, SPHERE
+ID3 = rb"ID3[\x02-\x04]\0.[\0-\x1f][\0-\x7f]{3}[\0A-Z]{3}"  # MP3 and AAC have no beginning but this tag
+ID3_FOOTER = 0x10
+MOST_TAG_PADDING = 4096  # that its size leaves out
 LONGEST_BEGINNING = 16
 SEARCH_BYTES = 1 << 20
 MOST_CHUNKS = 1000
@@ -39,17 +44,32 @@ LAYOUTS = {
 
 def parts(whole: Span) -> Iterator[Span]:
     """The files that were joined to make this one, each with a header that covers all its sound."""
-    head = whole.read(0, LONGEST_BEGINNING)
-    kind = next((kind for kind in BEGINNINGS if re.match(kind, head, re.DOTALL)), None)
+    tags = _tag_bytes(whole)
+    head = whole.read(tags, LONGEST_BEGINNING)
+    kind = next((kind for kind in BEGINNINGS if re.match(kind, head, re.DOTALL)), ID3 if tags and head else None)
     if kind is None:
         yield whole
         return
-    rest = whole
+    rest = whole if kind == ID3 else _from(whole, tags)
     while rest.size:
         size = _find(rest, kind, _surely_own(rest, kind))
         part = whole if size == whole.size else replace(rest, size=size, path=None)
-        yield _lengthened(part, LAYOUTS[kind]) if kind in LAYOUTS else part
-        rest = replace(rest, start=rest.start + size, size=rest.size - size)
+        if kind != ID3 or rest is whole or size - _tag_bytes(part) > MOST_STRAY_BYTES:  # a tag may also come last
+            yield _lengthened(part, LAYOUTS[kind]) if kind in LAYOUTS else part
+        rest = _from(rest, size)
+
+
+def _from(span: Span, position: int) -> Span:
+    return replace(span, start=span.start + position, size=span.size - position)
+
+
+def _tag_bytes(span: Span) -> int:
+    """Of the ID3v2 tags that it begins with. Taggers put them before any kind of file."""
+    position = 0
+    while re.match(ID3, header := span.read(position, LONGEST_BEGINNING), re.DOTALL):
+        size = sum(byte << 7 * place for place, byte in enumerate(reversed(header[6:10])))
+        position += size + (20 if header[5] & ID3_FOOTER else 10)
+    return position
 
 
 def _find(span: Span, pattern: bytes, start: int) -> int:
@@ -64,7 +84,9 @@ def _find(span: Span, pattern: bytes, start: int) -> int:
 def _surely_own(span: Span, kind: bytes) -> int:
     """The bytes in which no other file begins. Videos are too large to search, and state their size."""
     position = 0
-    if kind == OGG:  # each of its streams has a first page
+    if kind == ID3:
+        position = _tag_bytes(span) + MOST_TAG_PADDING
+    elif kind == OGG:  # each of its streams has a first page
         while re.match(OGG, page := span.read(position, 27 + 255)) and len(page) >= 27:
             position += 27 + page[26] + sum(page[27 : 27 + page[26]])
     elif kind == MP4:

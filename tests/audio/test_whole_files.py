@@ -98,7 +98,7 @@ def test_separate_channels_keep_the_tracks_apart(two_people):
 @pytest.mark.parametrize(
     ("form", "subtype"),
     [
-        *((form, "PCM_24") for form in ("WAV", "WAVEX", "RF64", "W64", "AIFF", "CAF", "FLAC")),
+        *((form, "PCM_24") for form in ("WAV", "WAVEX", "RF64", "W64", "AIFF", "CAF", "FLAC", "AU", "NIST")),
         ("WAV", "PCM_U8"),
         ("OGG", "VORBIS"),
         ("OGG", "OPUS"),
@@ -113,6 +113,27 @@ def test_files_that_were_joined_are_heard_to_the_end_though_their_forms_differ(f
 def test_joined_containers_are_heard_to_the_end(suffix, tmp_path):
     parts = [encode(tmp_path / f"{rate}{suffix}", beep(), rate).read_bytes() for rate in (48_000, 24_000)]
     assert heard(io.BytesIO(b"".join(parts)))[::2] == (about(1, 3), [])
+
+
+@pytest.mark.parametrize(("suffix", "codec"), [(".wma", "wmav2"), (".flv", "aac")])
+def test_joined_streaming_formats_are_heard_to_the_end(suffix, codec, tmp_path):
+    part = video(tmp_path / f"talk{suffix}", [(0, 48_000, beep())], 0, codec).read_bytes()
+    assert heard(io.BytesIO(part * 2))[::2] == (pytest.approx([1, 3], abs=0.1), [])
+
+
+def id3_tag(picture):
+    """With a cover, in whose bytes a decoder finds what look like frames."""
+    frame = b"APIC" + len(picture).to_bytes(4) + b"\0\0" + picture
+    return b"ID3\3\0\0" + bytes(len(frame) >> shift & 0x7F for shift in (21, 14, 7, 0)) + frame
+
+
+@pytest.mark.parametrize("suffix", [".mp3", ".flac", ".wav"])
+def test_joined_files_that_begin_with_a_tag_are_heard_to_the_end_with_no_warning(suffix, tmp_path):
+    tag = id3_tag(b"\0image/png\0\3\0" + np.random.default_rng(0).bytes(100_000))
+    path = encode(tmp_path / f"talk{suffix}", beep())
+    part, ([time], seconds, _) = tag + path.read_bytes(), heard(path)
+    for end in (b"", tag) if suffix == ".mp3" else (b"",):
+        assert heard(io.BytesIO(part * 2 + end)) == (about(time, seconds + time), 2 * seconds, [])
 
 
 @pytest.mark.parametrize("stated", [0, 1000, 0x7FFFFFFF, 0xFFFFFFFF])
@@ -186,10 +207,10 @@ def test_a_pipe_is_diarized_as_its_file_is(is_open, demo, tmp_path):
     assert result.turns and result == diarize(path, method="bic", separate_channels=True)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(10))
 def test_damaged_joins_and_tracks_give_sound_or_one_clear_error(seed, tmp_path):
     random = np.random.default_rng(seed)
-    form = ("WAV", "RF64", "W64", "AIFF", "CAF", "FLAC", None, None)[seed]
+    form = ("WAV", "RF64", "W64", "AIFF", "CAF", "FLAC", None, None, "AU", "NIST")[seed]
     tracks = [(0, 8000, beep()[:4000])] * 2
     path = tmp_path / ("a.mkv", "a.mp4")[seed % 2]
     part = saved(beep()[:4000], form=form) if form else video(path, tracks, 1).read_bytes()
