@@ -5,8 +5,11 @@ import tracemalloc
 import numpy as np
 import pytest
 import soundfile
+import soxr
+from helpers import RATE, cut
 
 from streamdiar import Diarizer, StreamdiarError, Turn, diarize
+from streamdiar.audio.intake import HIGHEST_RATE, MOST_CHANNELS
 from streamdiar.results.scoring import score
 from streamdiar.server.access import read_token
 from streamdiar.speakers.catalogue import WEIGHTS
@@ -16,6 +19,24 @@ def hollow_file(path, size):
     with path.open("wb") as file:
         file.truncate(size)
     return path
+
+
+def with_peak_bytes(work):
+    tracemalloc.start()
+    try:
+        return work(), tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def test_the_widest_and_fastest_audio_is_held_once(demo):
+    mono = soxr.resample(cut(demo[0], 0, 3), RATE, HIGHEST_RATE)
+    wide = np.broadcast_to(mono[:, None], (len(mono), MOST_CHANNELS))
+    result, peak = with_peak_bytes(lambda: diarize(wide, HIGHEST_RATE, method="bic"))
+    assert result.speakers == ["speaker1"] and peak < 700e6  # one step of it is 470 MB
+    stream = Diarizer(HIGHEST_RATE, method="bic", latency=0.2)
+    _, peak = with_peak_bytes(lambda: [stream.push(piece) for piece in np.split(wide, 30)])
+    assert peak < 200e6
 
 
 def test_a_file_of_too_many_channels_is_told_so(tmp_path):
@@ -40,10 +61,6 @@ def test_a_token_or_a_calibration_is_held_to_the_limit_of_text_files(tmp_path):
 
 def test_scoring_a_speaker_for_every_turn_on_both_sides_needs_no_table_of_all_pairs():
     reference, found = ([Turn(2 * n + late, 2 * n + 2 + late, f"s{n}") for n in range(5000)] for late in (0, 0.5))
-    tracemalloc.start()
-    try:
-        errors, peak = score(reference, found), tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
+    errors, peak = with_peak_bytes(lambda: score(reference, found))
     assert (errors.missed, errors.false_alarm, errors.confusion) == pytest.approx((0.5, 0.5, 4999 * 0.5))
     assert peak < 20e6  # that table would be 200 MB

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from copy import replace
 from dataclasses import dataclass, field
+from itertools import pairwise
 from numbers import Real
 from typing import Self
 
@@ -18,6 +19,7 @@ MOST_CHANNELS = 64
 LARGEST_SAMPLE = 1e10  # lets floats on the scale of 32-bit integers through, and keeps their power finite
 LEAD_SAMPLES = 640  # 40 ms is a whole number of samples at every usual rate, so blocks join seamlessly
 TRAIL_SAMPLES = RESAMPLER_DELAY_FRAMES * FRAME_SAMPLES
+MOST_MIXED_VALUES = 1 << 20  # at a time: a whole block of the widest and fastest audio is 470 MB
 COVARIANCE_DECAY = 0.95
 INVERTED_CORRELATION = -0.5
 
@@ -55,17 +57,15 @@ class Intake:
     def blocks(self, *, flush: bool = False) -> Iterator[np.ndarray]:
         """Every block that is ready. With `flush`, also those that the audio's end cuts short, padded."""
         while self.has_block(flush=flush):
-            audio = self.held[0] if len(self.held) == 1 else np.concatenate(self.held)
-            held_from = self.received - len(audio)
             start, end = self._span()
-            block = self._mix(audio[max(0, start - held_from) : end - held_from])
+            block = self._mix(self.held_from, min(end, self.received))
             if missing := end - start - len(block):
-                lead = max(0, held_from - start)
+                lead = self.held_from - start
                 block = np.pad(block, (lead, missing - lead))
             if self.rate != SAMPLE_RATE:
                 block = soxr.resample(block, self.rate, SAMPLE_RATE)
             self.delivered += self.block_samples
-            self.held = [audio[max(0, self._span()[0] - held_from) :]]
+            self.held = [self._samples(self.held_from, self.received)]
             if not self.has_block(flush=flush):
                 self.held = [self.held[0].copy()]  # let go of a long recording
             yield block[LEAD_SAMPLES : LEAD_SAMPLES + self.block_samples]
@@ -121,20 +121,34 @@ class Intake:
         start, end = self.delivered - LEAD_SAMPLES, self.delivered + self.block_samples + TRAIL_SAMPLES
         return start * self.rate // SAMPLE_RATE, end * self.rate // SAMPLE_RATE
 
-    def _mix(self, audio: np.ndarray) -> np.ndarray:
+    def _samples(self, start: int, end: int) -> np.ndarray:
+        """Those that are held between two positions."""
+        parts, at = [], self.received - sum(map(len, self.held))
+        for piece in self.held:
+            parts.append(piece[max(0, start - at) : max(0, end - at)])
+            at += len(piece)
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def _mix(self, start: int, end: int) -> np.ndarray:
         """Average the channels, turning over any that would cancel the ones before it."""
+        count = self.held[0].shape[1]
+        slices = list(pairwise([*range(start, end, MOST_MIXED_VALUES // count), end]))
         if self.offset is None:
             # Later stages remove a DC offset themselves, but would hear a step from the zeros before the stream.
-            self.offset = audio.mean(0)
-        channels = np.ascontiguousarray(audio.T) - self.offset[:, None]
-        if len(channels) == 1:
-            return channels[0]
-        self.covariance = covariance = COVARIANCE_DECAY * self.covariance + channels @ channels.T
-        signs = np.zeros(len(channels), np.float32)
-        for channel in range(len(channels)):
+            self.offset = self._samples(*slices[0]).mean(0)
+        offset = self.offset[:, None]
+        if count == 1:
+            return self._samples(start, end)[:, 0] - offset[0]
+
+        def centred() -> Iterator[np.ndarray]:
+            return (np.ascontiguousarray(self._samples(*bounds).T) - offset for bounds in slices)
+
+        self.covariance = covariance = COVARIANCE_DECAY * self.covariance + sum(rows @ rows.T for rows in centred())
+        signs = np.zeros(count, np.float32)
+        for channel in range(count):
             scale = np.sqrt(abs(signs @ covariance @ signs) * covariance[channel, channel])
             signs[channel] = -1 if signs @ covariance[channel] < INVERTED_CORRELATION * scale else 1
-        return signs / len(channels) @ channels
+        return np.concatenate([signs / count @ rows for rows in centred()])
 
 
 def as_samples(samples: ArrayLike, start: float = 0, rate: int = SAMPLE_RATE) -> np.ndarray:

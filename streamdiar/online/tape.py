@@ -60,7 +60,9 @@ class Tape:
         if len(self.takes) >= max(self.warm_up, self.carries[-1][0] + self.interval):
             self.carries.append((len(self.takes), {path: np.array(value) for path, value, _, _ in _carried(hearing)}))
         hearing.advance(take.block, setup, for_bic=take.for_bic)
-        self.takes.append(take)
+        # An intake of many channels is megabytes, and is needed only where the warm-up for a carry may begin.
+        may_begin = (len(self.takes) + min(0, self.warm_up - self.carries[-1][0])) % self.interval == 0
+        self.takes.append(take if may_begin else take._replace(intake=None))
         self.set_carry(hearing)
         if len(self.carries) > 1 and len(self.takes) - self.carries[1][0] >= self.span:
             forgotten = self.carries[1][0] - self.warm_up
