@@ -15,15 +15,22 @@ EDGES = (0, 0.6, 0.75, 0.85, 0.95, 1.001)
 COLUMNS = [f"{low:g} to {min(high, 1):g}" for low, high in zip(EDGES, EDGES[1:], strict=False)]
 
 
+def pair_labels(reference: list[Turn], found: list[Turn]) -> dict[str, str]:
+    """The person for each label that has one, such that the most speech agrees."""
+    frames = round(max(turn.end for turn in (*reference, *found)) * FRAME_RATE)
+    truth, given = speaking(reference, frames), speaking(found, frames)
+    shared = np.array(list(given.values()), float).reshape(-1, frames) @ np.array(list(truth.values())).T
+    pairs = zip(*linear_sum_assignment(shared, maximize=True), strict=True)
+    return {list(given)[row]: list(truth)[column] for row, column in pairs}
+
+
 def judge(reference: list[Turn], found: list[Turn]) -> list[tuple[float, bool]]:
     """Each turn's confidence, and whether it is right."""
     if not found:
         return []
-    frames = round(max(turn.end for turn in (*reference, *found)) * FRAME_RATE)
-    truth, given = np.array(list(speaking(reference, frames).values())), speaking(found, frames)
-    rows, columns = linear_sum_assignment(np.array(list(given.values()), float) @ truth.T, maximize=True)
-    person = {list(given)[row]: truth[column] for row, column in zip(rows, columns, strict=True)}
-    anyone, judged = truth.any(0), []
+    truth = speaking(reference, round(max(turn.end for turn in (*reference, *found)) * FRAME_RATE))
+    person = {label: truth[name] for label, name in pair_labels(reference, found).items()}
+    anyone, judged = np.any(list(truth.values()), 0), []
     for turn in found:
         span = slice(round(turn.start * FRAME_RATE), round(turn.end * FRAME_RATE))
         if spoken := anyone[span].sum():
