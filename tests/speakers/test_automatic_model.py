@@ -39,10 +39,11 @@ def hub():
 
 @pytest.fixture
 def run(hub, tmp_path):
-    def run(*arguments, code=COMMAND, port=hub.server_port):
+    def run(*arguments, code=COMMAND, port=hub.server_port, **options):
         command = [sys.executable, "-c", REPINNED + code, hashlib.sha256(hub.files[CAMPPLUS]).hexdigest()]
         hub.requests.clear()
-        return run_process(*arguments, command=command, env=environment(tmp_path, port) | {"STREAMDIAR_MODEL": ""})
+        env = environment(tmp_path, port) | {"STREAMDIAR_MODEL": ""}
+        return run_process(*arguments, command=command, env=env, **options)
 
     return run
 
@@ -57,6 +58,16 @@ def test_campplus_is_downloaded_once_and_used_without_a_word(hub, run):
     assert (first.out, first.err) == ("campplus campplus\n", "")
     assert [method for method, *_ in hub.requests].count("GET") == 1
     assert (run(code=TWO_STREAMS).out, hub.requests) == (first.out, [])
+
+
+def test_a_terminal_is_shown_the_downloads_progress(run):
+    termios = pytest.importorskip("termios")
+    screen, terminal = os.openpty()
+    with open(screen, "rb", 0) as shown, open(terminal, "wb") as errors:
+        termios.tcsetwinsize(terminal, (24, 120))
+        assert run("stream", "-", "--activity", "energy", stderr=errors).status == 0
+        os.set_blocking(screen, False)
+        assert b"100%" in shown.read()
 
 
 def test_a_refusal_falls_back_in_one_line_and_is_remembered_for_an_hour(hub, run, tmp_path):
