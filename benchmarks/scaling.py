@@ -1,7 +1,7 @@
 """CPU time of every other feature, on a short and a long input. Ten times the input should take ten times as long.
 
 The audio is a simulated conversation that nothing was tuned on. The named voices come from the chosen recordings.
-Models are loaded beforehand.
+Models are loaded beforehand. The turns and words of the rows that need no audio are random.
 """
 
 import io
@@ -10,7 +10,6 @@ import time
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -23,17 +22,19 @@ from rich.console import Console
 from benchmarks.common import find_recordings, new_parser, print_header, print_row, run
 from benchmarks.speech import read_recording, solo_speech
 from benchmarks.untuned import conversation
-from streamdiar import Diarization, Diarizer, Turn, Update, diarize
+from streamdiar import Diarization, Diarizer, Turn, Update, diarize, transcribe
 from streamdiar.audio.sources import Source, open_file
+from streamdiar.cli.main import main as command
 from streamdiar.cli.timeline import Timeline
 from streamdiar.clock import SAMPLE_RATE
 from streamdiar.results.catalogue import render
 from streamdiar.results.scoring import score
 from streamdiar.transcripts.transcript import Transcript
+from streamdiar.transcripts.whisper import Whisper
 
 type Jobs = Iterator[tuple[str, Callable[[], Any]]]
 WORDS_A_SECOND = 7  # 50,000 in two hours
-LOCAL_SPEAKERS = 50
+NAMED_VOICES = 50
 SPEAKERS, FEW_AND_MANY = 8, (2, 30)
 
 
@@ -61,7 +62,16 @@ def write_video(path: Path, samples: np.ndarray) -> None:
             container.mux(picture.encode(av.VideoFrame.from_ndarray(np.full((240, 320, 3), second % 256, np.uint8))))
 
 
-def audio_jobs(arguments: Namespace, folder: Path, seconds: float) -> Jobs:
+def write_voices(arguments: Namespace, folder: Path) -> None:
+    recordings = [read_recording(path) for path in find_recordings(arguments.data, arguments.recordings)]
+    speech = np.concatenate([own for recording in recordings for own in solo_speech(*recording).values()])
+    folder.mkdir()
+    for number, part in enumerate(np.array_split(speech, NAMED_VOICES)):
+        soundfile.write(folder / f"person {number}.wav", part[: 15 * SAMPLE_RATE], SAMPLE_RATE)
+
+
+def engine_jobs(arguments: Namespace, folder: Path, seconds: float) -> Jobs:
+    write_voices(arguments, folder / "voices")
     samples = conversation(arguments.data, seconds, SPEAKERS)
     stereo = np.repeat(soxr.resample(samples, SAMPLE_RATE, 48_000)[:, None], 2, 1)
     yield "`push`, 10 ms chunks", partial(push, samples, 0.01)
@@ -75,7 +85,7 @@ def audio_jobs(arguments: Namespace, folder: Path, seconds: float) -> Jobs:
         yield f"offline, {speakers} speakers", partial(diarize, other, SAMPLE_RATE)
     yield "live, campplus", partial(push, samples, 0.1, model=arguments.campplus)
     yield "offline, campplus", partial(diarize, samples, SAMPLE_RATE, model=arguments.campplus)
-    yield f"live, {LOCAL_SPEAKERS} named voices", partial(push, samples, 0.1, voices=folder / "voices")
+    yield f"live, {NAMED_VOICES} named voices", partial(push, samples, 0.1, voices=folder / "voices")
     for name, value in (("activity", "energy"), ("model", "ivector"), ("method", "bic")):
         yield f"live, {value}", partial(push, samples, 0.1, **{name: value})
     for name, values in (("model", "builtin ivector"), ("activity", "energy"), ("method", "bic distance pitch")):
@@ -87,13 +97,29 @@ def audio_jobs(arguments: Namespace, folder: Path, seconds: float) -> Jobs:
     yield "decode a video's sound", partial(decode, folder / "video.mp4")
 
 
+def whisper_jobs(arguments: Namespace, folder: Path, seconds: float) -> Jobs:
+    soundfile.write(audio := folder / "talk.flac", conversation(arguments.data, seconds, SPEAKERS), SAMPLE_RATE)
+    whisper = Whisper(arguments.whisper, "en", 1, print)
+    name = f"`transcribe`, Whisper {Path(arguments.whisper).name}"
+    yield name, partial(transcribe, audio, whisper=whisper, model="builtin", threads=1)
+
+
+def convert(path: Path, formats: str, *options: str) -> None:
+    out = tempfile.mkdtemp(dir=path.parent)
+    if command(["convert", str(path), "--rename", "speaker1=Ana", "--format", formats, "--out", out, *options]):
+        raise SystemExit(1)
+
+
 def random_turns(seconds: float, seed: int) -> tuple[Turn, ...]:
     rng = np.random.default_rng(seed)
     starts = np.sort(rng.uniform(0, seconds, round(seconds / 2))).tolist()
-    return tuple(Turn(start, start + rng.uniform(0.3, 3), f"speaker{rng.integers(30)}") for start in starts)
+    labels = [1, *rng.integers(1, 31, len(starts) - 1)]
+    return tuple(
+        Turn(start, start + rng.uniform(0.3, 3), f"speaker{n}") for start, n in zip(starts, labels, strict=True)
+    )
 
 
-def text_jobs(seconds: float) -> Jobs:
+def text_jobs(arguments: Namespace, folder: Path, seconds: float) -> Jobs:
     from pyannote.metrics.diarization import DiarizationErrorRate
 
     reference, result = (Diarization(random_turns(seconds, seed), seconds) for seed in (0, 1))
@@ -102,8 +128,17 @@ def text_jobs(seconds: float) -> Jobs:
     yield "pyannote.metrics", partial(DiarizationErrorRate(), *annotations, uem=annotations[0].get_timeline().support())
     times = (np.arange(round(seconds) * WORDS_A_SECOND) / WORDS_A_SECOND).reshape(-1, WORDS_A_SECOND).tolist()
     words = [[{"word": " word", "start": start, "end": start + 0.1} for start in own] for own in times]
-    segments = [{"start": own[0]["start"], "end": own[-1]["end"], "text": "", "words": own} for own in words]
+    segments = [
+        {"start": own[0]["start"], "end": own[-1]["end"], "text": " word" * len(own), "words": own} for own in words
+    ]
     yield f"`label`, {WORDS_A_SECOND} words a second", lambda: Transcript.of({"segments": segments}).labelled(result)
+    transcript = result.label({"segments": segments})
+    for form in ("json", "jsonl", "rttm"):
+        result.save(path := folder / f"turns.{form}")
+        yield f"`convert`, {form} to four formats", partial(convert, path, "json,csv,textgrid,eaf", "--exclusive")
+    for form in ("json", "srt", "html"):
+        transcript.save(path := folder / f"words.{form}")
+        yield f"`convert`, words in {form} to five formats", partial(convert, path, "txt,json,vtt,eaf,html")
     yield "HTML report, without audio", partial(render, result, "html")
     timeline = Timeline("recording", Source(1, iter(())))
     timeline.hear(np.zeros((round(seconds), 1)))
@@ -111,36 +146,35 @@ def text_jobs(seconds: float) -> Jobs:
     yield "terminal timeline, one frame", partial(Console(file=io.StringIO(), width=120, height=40).print, timeline)
 
 
-def print_table(jobs: Callable[[float], Jobs], lengths: list[float]) -> None:
-    """The shortest input is run twice, the first time to load what it needs."""
-    times: dict[str, dict[float, float]] = {}
-    for seconds in (min(lengths), *lengths):
-        for name, job in jobs(seconds):
-            started = time.process_time()
-            job()
-            times.setdefault(name, {})[seconds] = time.process_time() - started
-    print_header(["CPU seconds", *(f"{seconds:g} s of audio" for seconds in lengths)])
-    for name, own in times.items():
-        print_row([name, *(f"{cpu:.3f}" for cpu in own.values())])
-    print()
+GROUPS = {"engine": engine_jobs, "whisper": whisper_jobs, "text": text_jobs}
+
+
+def all_jobs(arguments: Namespace, seconds: float) -> Jobs:
+    for group in arguments.groups:
+        with tempfile.TemporaryDirectory() as folder:
+            yield from GROUPS[group](arguments, Path(folder), seconds)
 
 
 def benchmark(arguments: Namespace) -> None:
-    recordings = [read_recording(path) for path in find_recordings(arguments.data, arguments.recordings)]
-    speech = np.concatenate([own for recording in recordings for own in solo_speech(*recording).values()])
-    with tempfile.TemporaryDirectory() as name:
-        (voices := Path(name, "voices")).mkdir()
-        for number, part in enumerate(np.array_split(speech, LOCAL_SPEAKERS)):
-            soundfile.write(voices / f"person {number}.wav", part[: 15 * SAMPLE_RATE], SAMPLE_RATE)
-        print_table(
-            lambda seconds: chain(audio_jobs(arguments, Path(name), seconds), text_jobs(seconds)), arguments.seconds
-        )
+    """The shortest input is run twice, the first time to load what it needs."""
+    times: dict[str, dict[float, float]] = {}
+    for seconds in (min(arguments.seconds), *arguments.seconds):
+        for name, job in all_jobs(arguments, seconds):
+            started = time.process_time()
+            job()
+            times.setdefault(name, {})[seconds] = time.process_time() - started
+    print_header(["CPU seconds", *(f"{seconds:g} s of audio" for seconds in arguments.seconds)])
+    for name, own in times.items():
+        print_row([name, *(f"{cpu:.3f}" for cpu in own.values())])
+    print()
 
 
 def main() -> None:
     parser = new_parser(__doc__)
     parser.set_defaults(recordings=["show*"])
     parser.add_argument("--seconds", nargs="+", type=float, default=[10, 720, 7200], metavar="S", help="of the audio")
+    parser.add_argument("--groups", nargs="+", choices=GROUPS, default=list(GROUPS), help="of rows")
+    parser.add_argument("--whisper", default="tiny", metavar="NAME_OR_FOLDER")
     run(parser, benchmark)
 
 

@@ -78,6 +78,12 @@ def with_segments(data: Any, segments: list[Item]) -> Any:
     if shape is SEGMENT_LIST:
         return segments
     copy = _copied(data if isinstance(data, list) else data | {"segments": None}, "the transcript")
+    if own_lists := list(filter(None, _own_lists(copy, shape))):
+        _pass_on_speakers(segments, own_lists, shape)
+    return copy if isinstance(copy, list) else copy | {"segments": segments}
+
+
+def _pass_on_speakers(segments: list[Item], own_lists: list[list[Item]], shape: Shape) -> None:
     words = [word for segment in segments for word in words_of(segment)]
     spoken = [
         (span, speaker_of(item))
@@ -87,14 +93,13 @@ def with_segments(data: Any, segments: list[Item]) -> Any:
         )
     ]
     exact, index = dict(spoken), SpeakerIndex(Turn(*span, name) for span, name in spoken if name and span[0] < span[1])
-    for items in _own_lists(copy, shape):
+    for items in own_lists:
         for number, item in enumerate(items):
             if len(items) == len(words):  # the same words again, of which some may have no times
                 item["speaker"] = speaker_of(words[number])
             else:
                 span = _span(item, shape)
                 item["speaker"] = span and (exact[span] if span in exact else index.speaker(span))
-    return copy if isinstance(copy, list) else copy | {"segments": segments}
 
 
 def delayed(data: Any, seconds: float) -> Any:
