@@ -13,6 +13,7 @@ from streamdiar.errors import StreamdiarError
 
 NEAREST_SECONDS = 0.5  # recognisers and activity detectors disagree by about this much on where a word is
 LONGEST_NAME = 200
+MOST_AT_ONCE = 256  # speakers; every stretch lists them
 NOT_IN_NAMES = "[\0-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]"  # controls, line breaks, and what UTF-8 refuses
 
 
@@ -145,6 +146,8 @@ def stretches(turns: Iterable[Turn]) -> list[Stretch]:
         if not speaking[speaker]:
             del speaking[speaker]
         if speaking and following > time:
+            if len(speaking) > MOST_AT_ONCE:
+                raise StreamdiarError(f"more than {MOST_AT_ONCE} speakers, which is the limit, talk at {time:.1f} s")
             found.append(Stretch(time, following, tuple(speaking)))
     return found
 

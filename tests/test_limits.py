@@ -8,7 +8,7 @@ import soundfile
 import soxr
 from helpers import RATE, cut
 
-from streamdiar import Diarizer, StreamdiarError, Turn, diarize
+from streamdiar import Diarization, Diarizer, StreamdiarError, Turn, diarize
 from streamdiar.audio.intake import HIGHEST_RATE, MOST_CHANNELS
 from streamdiar.results.scoring import score
 from streamdiar.server.access import read_token
@@ -57,6 +57,17 @@ def test_a_token_or_a_calibration_is_held_to_the_limit_of_text_files(tmp_path):
     for read in (lambda: read_token(large), lambda: Diarizer(model=tmp_path / "own.onnx")):
         with pytest.raises(StreamdiarError, match="over 64 MB"):
             read()
+
+
+def test_a_report_that_is_too_large_is_refused(tmp_path):
+    with pytest.raises(StreamdiarError, match="over 256 MB"):
+        Diarization.load(hollow_file(tmp_path / "a.html", 256 * 10**6 + 1))
+
+
+def test_labelling_with_a_crowd_that_all_talk_at_once_is_refused():
+    crowd = Diarization(tuple(Turn(n, 1000, f"s{n}") for n in range(257)), 1000)
+    with pytest.raises(StreamdiarError, match="more than 256 speakers, which is the limit, talk at 256.0 s"):
+        crowd.label([{"start": 0, "end": 1, "text": "Hi"}])
 
 
 def test_scoring_a_speaker_for_every_turn_on_both_sides_needs_no_table_of_all_pairs():

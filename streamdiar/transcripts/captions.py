@@ -15,7 +15,7 @@ from streamdiar.turns import is_anonymous
 
 TIME = r"(?:(\d{1,6}):)?([0-5]?\d):([0-5]?\d)(?:[.,](\d{1,9}))?"
 TIMING = re.compile(rf"{TIME}\s*-->\s*{TIME}(?:\s+(.*))?")
-LIKE_TIMING = re.compile(r"\d+:\d+[\d:.,]*\s*-+>\s*\d+:|\S+\s+-->\s+\d+:|\d+:\d\d:\S+\s+-->")
+LIKE_TIMING = re.compile(r"\d+:\d[\d:.,]*\s*-+>\s*\d+:|\S+\s+-->\s+\d+:|\d+:\d\d:\S+\s+-->")
 BAD_TIMING = re.compile(r"\d:\d.*->|->.*\d:\d|^\d+:\d\d:[\W\d]*$")
 VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s([^<>]*)>")
 NAME = re.compile(r"([^\n]{1,80}?): ")

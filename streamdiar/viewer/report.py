@@ -66,7 +66,7 @@ def _text(name: str) -> str:
 
 
 def _slot(page: str, name: str) -> re.Match[str] | None:
-    return re.search(rf'<(?:script|template) id="{name}"[^>]*>([^<]*)</', page)
+    return re.search(rf'<(?:script|template) id="{name}"[^<>]*>([^<]*)</', page)
 
 
 def _filled(page: str, name: str, content: str) -> str:
