@@ -1,6 +1,7 @@
 """Speakers on the transcripts of any LiveKit Agents recogniser."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterable
 from contextlib import suppress
 from copy import replace
@@ -67,12 +68,12 @@ class DiarizedSTT(stt.STT[Any]):
         self._hear(utils.merge_frames(buffer))
         whole, once = (origin, self.speakers.seconds), replace(conn_options, max_retry=0)  # `recognize` retries
         event = await self.wrapped_stt.recognize(buffer, language=language, conn_options=once)
-        return await self._label(event, origin, whole)
+        return await self._with_speakers(event, origin, whole)
 
     def _hear(self, frame: rtc.AudioFrame) -> None:
         self.speakers.hear(frame.data.tobytes(), frame.sample_rate, frame.num_channels)
 
-    async def _label(self, event: SpeechEvent, origin: float, whole: Span | None = None) -> SpeechEvent:
+    async def _with_speakers(self, event: SpeechEvent, origin: float, whole: Span | None = None) -> SpeechEvent:
         """`origin` is the recogniser's time 0 on our clock, and `whole` all that it heard, if that is known."""
 
         def span(start: NotGivenOr[float], end: NotGivenOr[float]) -> Span | None:
@@ -125,6 +126,12 @@ class _Stream(stt.RecognizeStream):
             finally:
                 await utils.aio.cancel_and_wait(*tasks)
 
+    @property
+    def _age(self) -> float:
+        """Seconds since the caller's timeline began. From LiveKit 1.9, the offset leaves out audio that has queued."""
+        began = getattr(self._input_ch, "input_started_at", None)
+        return self.start_time_offset if began is None else max(0, time.time() - began)
+
     async def _forward_audio(self, inner: stt.RecognizeStream) -> None:
         is_first = True
         with suppress(RuntimeError):  # the recogniser has stopped, and its events will say why
@@ -133,12 +140,13 @@ class _Stream(stt.RecognizeStream):
                     inner.flush()
                     continue
                 if is_first:
-                    inner.start_time_offset, is_first = self.start_time_offset, False
+                    inner.start_time_offset, is_first = self._age, False
                 self._owner._hear(frame)
                 inner.push_frame(frame)
             inner.end_input()
 
     async def _forward_events(self, inner: stt.RecognizeStream, origin: float) -> None:
+        offset = None  # that of the first connection: LiveKit 1.9 moves it when a recogniser reconnects by itself
         async for event in inner:
-            self.context = inner.context
-            self._event_ch.send_nowait(await self._owner._label(event, origin - inner.start_time_offset))
+            self.context, offset = inner.context, inner.start_time_offset if offset is None else offset
+            self._event_ch.send_nowait(await self._owner._with_speakers(event, origin - offset))

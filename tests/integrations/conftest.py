@@ -14,6 +14,13 @@ from helpers import RATE, ROOT, cut
 collect_ignore = [f"test_{name}.py" for name in ("livekit", "pipecat") if not find_spec(name)]
 
 
+@pytest.fixture(autouse=True)
+def never_overloaded(monkeypatch):
+    """These tests play audio faster than it was spoken, which on a busy machine would look like overload."""
+    monkeypatch.setattr("streamdiar.online.governor.BEHIND_SECONDS", np.inf)
+    monkeypatch.setattr("streamdiar.integrations.listener.LONGEST_WAIT_SECONDS", np.inf)
+
+
 @pytest.fixture(scope="session")
 def pcm(demo):
     return (demo[0] * 32767).astype(np.int16)

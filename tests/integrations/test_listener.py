@@ -77,6 +77,15 @@ def test_after_a_failure_transcripts_have_no_speaker_and_the_cause_is_logged_onc
     assert len(caplog.records) == 1 and "absent.wav" in caplog.text
 
 
+def test_overload_is_logged_once_and_transcripts_still_have_a_speaker(pcm, monkeypatch, caplog):
+    monkeypatch.setattr(module.Governor, "decide", lambda *_: True)
+    listener = Listener()
+    for second in range(6):
+        hear(listener, pcm, second, second + 1)
+    assert speaker(listener) == "speaker1"
+    assert len(caplog.records) == 1 and "cannot keep up" in caplog.text
+
+
 def test_audio_that_has_waited_too_long_is_skipped_and_the_clock_holds(pcm, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(module, "LONGEST_WAIT_SECONDS", -1)

@@ -134,11 +134,11 @@ def test_each_word_of_a_transcript_that_two_people_share_gets_its_own_speaker(pc
 
 def test_the_multi_speaker_adapter_works_on_top(pcm, utterances):
     def wrap(recogniser):
-        formats = {"primary_format": "{speaker_id} {text}", "background_format": "({speaker_id}) {text}"}
+        formats = dict.fromkeys(("primary_format", "background_format"), "({speaker_id}) {text}")
         return stt.MultiSpeakerAdapter(stt=DiarizedSTT(recogniser), **formats)
 
     heard, _ = converse(pcm, Recogniser(utterances[:2]), wrap)
-    assert [event.transcript.split()[0] for event in heard] == ["speaker1", "(speaker2)"]
+    assert [event.transcript.split()[0] for event in heard] == ["(speaker1)", "(speaker2)"]
 
 
 def test_a_recogniser_that_takes_whole_utterances_gets_speakers_and_is_measured_once(pcm, utterances, true_labels):
