@@ -1,19 +1,18 @@
 """Live captions with speakers, from the microphone or a file. Whisper hears the words, and streamdiar who says them.
 
-pip install transformers torch
-python clients/captions.py [AUDIO]
+pip install ".[transcribe]"
+python clients/captions.py [AUDIO] [--whisper NAME_OR_FOLDER]
 """
 
 import queue
-import sys
+from argparse import ArgumentParser
 from collections import deque
 from contextlib import suppress
 
 import numpy as np
-import sounddevice
 import soundfile
 import soxr
-from transformers import pipeline
+from faster_whisper import WhisperModel
 
 from streamdiar import Diarizer, join_turns
 
@@ -23,6 +22,8 @@ PAUSE_SECONDS = 1
 
 
 def microphone():
+    import sounddevice  # needs PortAudio, which a file does not
+
     chunks = queue.SimpleQueue()  # holds the audio that arrives while Whisper works
     with sounddevice.InputStream(RATE, RATE // 10, channels=1, callback=lambda data, *_: chunks.put(data[:, 0].copy())):
         while True:
@@ -36,8 +37,8 @@ def recording(path):
 
 
 class Captions:
-    def __init__(self):
-        self.recogniser = pipeline("automatic-speech-recognition", "openai/whisper-tiny")
+    def __init__(self, whisper):
+        self.recogniser = WhisperModel(whisper, "cpu", compute_type="int8")
         self.diarizer = Diarizer(RATE, latency=1.0)
         self.audio, self.start = np.zeros(0, np.float32), 0.0  # what Whisper has yet to hear, and its time
         self.final = []  # the turns in that audio
@@ -63,9 +64,8 @@ class Captions:
     def recognise(self, until, turns):
         phrase, self.audio = np.split(self.audio, [max(0, round((until - self.start) * RATE))])
         if len(phrase) and any(turn.start < until for turn in turns):  # Whisper makes up words for silence
-            for word in self.recogniser(phrase, return_timestamps="word", generate_kwargs={"num_beams": 1})["chunks"]:
-                start, end = word["timestamp"]
-                self.words.append((self.start + start, self.start + max(start, end or 0), word["text"]))
+            for segment in self.recogniser.transcribe(phrase, beam_size=1, word_timestamps=True)[0]:
+                self.words += ((self.start + w.start, self.start + max(w.start, w.end), w.word) for w in segment.words)
         self.start += len(phrase) / RATE
         self.final = [turn for turn in self.final if turn.end > until]
 
@@ -78,8 +78,12 @@ class Captions:
 
 
 if __name__ == "__main__":
-    captions = Captions()
+    parser = ArgumentParser(description="Live captions with speakers.")
+    parser.add_argument("audio", nargs="?", help="a file, in place of the microphone")
+    parser.add_argument("--whisper", default="tiny", help="a model of faster-whisper's, or its folder")
+    arguments = parser.parse_args()
+    captions = Captions(arguments.whisper)
     with suppress(KeyboardInterrupt):
-        for chunk in recording(sys.argv[1]) if sys.argv[1:] else microphone():
+        for chunk in recording(arguments.audio) if arguments.audio else microphone():
             captions.push(chunk)
     captions.finish()

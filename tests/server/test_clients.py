@@ -64,6 +64,13 @@ def test_the_python_example_prints_the_turns(talk, recording):
     assert subprocess.check_output(command, text=True, timeout=PATIENCE_SECONDS) == lines(talk[1])
 
 
+def test_the_captions_example_puts_each_speakers_words_on_their_line(recording, tiny_whisper):
+    command = [sys.executable, ROOT / "clients" / "captions.py", recording, "--whisper", tiny_whisper]
+    lines = subprocess.check_output(command, text=True, timeout=PATIENCE_SECONDS).strip().splitlines()
+    assert [line.partition(":")[0] for line in lines] == ["speaker1", "speaker2"]
+    assert "morning" in lines[0] and "path" in lines[1]
+
+
 def test_the_javascript_example_prints_the_turns(talk, program):
     command = [program("node"), ROOT / "clients" / "pipe.mjs", usual_server().url]
     printed = subprocess.check_output(command, input=talk[0].tobytes(), timeout=PATIENCE_SECONDS)
