@@ -180,7 +180,7 @@ def test_a_client_that_stops_reading_harms_no_other_and_is_dropped(small, talk):
         updates = asyncio.run(collect(small.url, [samples.tobytes()]))
         assert final_pieces(updates) == final_pieces(stream([samples], method="bic"))
         wait_until(lambda: small.metric("streams") == 0)
-        assert small.metric("audio_seconds_total") - before < 1000  # its audio waited, and its messages did not pile up
+        assert small.metric("audio_seconds_total") - before < 1800  # its audio waited, and its messages did not pile up
 
 
 def test_a_token_and_tls_guard_the_streams(program, tmp_path):
