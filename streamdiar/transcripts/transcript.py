@@ -163,4 +163,6 @@ def parse_json(text: str, path: Path) -> Any:
     except BadJsonError as error:
         hint = "" if catalogue.stored_format(path) == "json" else "; subtitles must be named .srt or .vtt"
         raise StreamdiarError(f"{error}{hint}") from error
+    if not values:
+        raise StreamdiarError(f"{path} is empty")
     return values[0] if len(values) == 1 else values

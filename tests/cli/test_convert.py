@@ -155,6 +155,7 @@ def test_each_speakers_audio_lines_up_with_the_recording():
         ("talk.csv", "must end in .json"),
         ("words.json", "no speakers yet"),
         ("backward.json", "ends before it starts - at `$.turns[0]`"),
+        ("empty.json", "is empty"),
         ("page.html", "holds no result"),
     ],
 )
@@ -163,5 +164,6 @@ def test_a_mistake_gets_one_line(arguments, cause):
     RESULT.save("talk.csv")
     Path("words.json").write_text(json.dumps(SEGMENTS))
     Path("backward.json").write_text('{"turns": [{"start": 2, "end": 1, "speaker": "a"}]}')
+    Path("empty.json").touch()
     Path("page.html").write_text("<p>Hello")
     run("convert", *arguments.split()).failed_with(cause)
