@@ -2,6 +2,7 @@
 
 import re
 from contextlib import contextmanager, suppress
+from itertools import batched
 
 import pytest
 from command_line import PATIENCE_SECONDS, wait_until
@@ -107,7 +108,8 @@ class Screen:
 
     def lines(self):
         """Each one's time, speaker and text."""
-        return list(zip(*(self.texts(f".line {part}") for part in (".at", "bdi", "p")), strict=True))
+        parts = self.texts(".line :is(.at, bdi, p)")
+        return list(batched(parts, 3, strict=True))
 
     def wait_for_sound(self):
         wait_until(lambda: self.run("return document.querySelector('audio')?.readyState"))

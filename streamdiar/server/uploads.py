@@ -32,7 +32,7 @@ class Uploads:
         self._sizes: dict[ServerConnection, int] = {}
 
     async def serve(self, socket: ServerConnection, query: str) -> None:
-        name, size = _parse(query)
+        name, size = parse_query(query)
         if len(self._sizes) >= MOST_UPLOADS or sum(self._sizes.values()) + size > MOST_BYTES:
             raise ServerError("busy", "the server has all the files that it may hold; try again later")
         self._sizes[socket] = size
@@ -86,7 +86,7 @@ class Uploads:
             raise ServerError("idle", f"the page was silent for {self._idle_seconds:g} s") from None
 
 
-def _parse(query: str) -> tuple[str, int]:
+def parse_query(query: str) -> tuple[str, int]:
     given = dict(parse_qsl(query))
     name = "".join(filter(str.isprintable, given.get("name", "the file")[:LONGEST_NAME]))
     size = given.get("bytes", "")

@@ -1,8 +1,9 @@
 // @ts-check
 
-import { clock, colourOf, percent } from "./display.mjs";
+import { clock, colourOf, lasting, percent } from "./display.mjs";
 import { elementOf, enable, find, icon, setText } from "./dom.mjs";
 import { drawOverview } from "./drawing.mjs";
+import { lengthOf } from "./turns.mjs";
 
 /**
  * @import { Review } from "./review.mjs"
@@ -39,9 +40,9 @@ const DOCK = `
 /** @param {Review} review */
 function describeSelection(review) {
   const { selection, result } = review;
-  if (!selection) return `Select a turn${result.segments.length ? " or line" : ""} to correct`;
+  if (!selection) return `Select a turn${result.segments.length ? " or line" : ""}`;
   const confidence = Math.min(...review.selectedTurns().map((turn) => turn.confidence));
-  return `${clock(selection.start)} to ${clock(selection.end)}${confidence < 1 ? ` · ${percent(confidence)} sure` : ""}`;
+  return `${clock(selection.start)} · ${lasting(lengthOf(selection))}${confidence < 1 ? ` · ${percent(confidence)} sure` : ""}`;
 }
 
 /** The player and the tools for correction, which stay at the foot of the window. */

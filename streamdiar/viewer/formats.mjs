@@ -126,7 +126,8 @@ function subtitles(cues, form) {
       ? oneLine(text).replace(/<(?=[/!a-zA-Z])|\{(?=\\|[\p{L}\p{N}_]:)|\\(?=[Nnh])|--(?=>)/gu, `$&${WORD_JOINER}`)
       : oneLine(text).replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
   const blocks = cues.map(({ start, end, speaker, text = "" }, index) => {
-    const [name, words] = [escaped(speaker ?? ""), escaped(text)];
+    const name = escaped(speaker ?? "").replaceAll(": ", form === "srt" ? `:${WORD_JOINER} ` : ": "); // or it ends there
+    const words = escaped(text);
     const named = words.startsWith(`${name}: `) ? words : [name, words].filter(Boolean).join(": ");
     const content = form === "vtt" && speaker !== null ? `<v ${name}>${named}` : named;
     return [form === "srt" && index + 1, `${stamp(start)} --> ${stamp(end)}`, content].filter(Boolean).join("\n");

@@ -25,7 +25,8 @@ const SHORTCUTS = /** @type {const} */ ([
 const ACTIONS = new Map(SHORTCUTS.flatMap(([, , actions]) => Object.entries(actions)));
 
 /** The action that a key stands for, or the digit. Null if the key belongs to what has the focus. @param {KeyboardEvent} event */
-export function actionOf({ key, ctrlKey, metaKey, shiftKey, altKey, target }) {
+export function actionOf({ key: typed, code, ctrlKey, metaKey, shiftKey, altKey, target }) {
+  const key = /^(?!\p{Script=Latin})\p{L}$/u.test(typed) ? code.replace("Key", "") : typed; // as on a Greek keyboard
   const within = (/** @type {string} */ selector) => target instanceof Element && target.closest(selector);
   const isLetter = /^[a-z]$/i.test(key);
   const shift = shiftKey && (isLetter || key.length > 1) ? "Shift+" : ""; // many layouts need Shift for a digit or a sign

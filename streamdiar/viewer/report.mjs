@@ -32,7 +32,7 @@ function checksum(text) {
 
 function openReport() {
   const record = find(document, "#result").textContent;
-  const review = new Review(JSON.parse(record));
+  const [review, levels] = [new Review(JSON.parse(record)), takeBytes("levels")];
   // Edits outlive a reload in the tab's own history, unless the file has changed under them.
   const sum = checksum(record);
   if (history.state?.sum === sum) for (const edit of history.state.edits) review.history.add(edit);
@@ -42,7 +42,7 @@ function openReport() {
     return packReport(blankReport(), take);
   });
   viewer.onEdit = () => history.replaceState({ sum, edits: review.history.edits }, "");
-  viewer.show({ review, levels: takeBytes("levels"), sound: null });
+  viewer.show({ review, levels, sound: null });
   document.title = `${review.result.recording}: who spoke when`;
 
   const whole = new Promise((resolve) => {

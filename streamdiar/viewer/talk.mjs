@@ -11,7 +11,7 @@ const TALK = `
     <ol tabindex="0" aria-labelledby="talk-heading"></ol>
   </section>`;
 
-const TALKER = `<li><bdi></bdi> <b></b> <span class="meter" aria-hidden="true"></span> <small></small> <span class="share"></span></li>`;
+const TALKER = `<li><bdi></bdi> <b></b> <span class="share"></span> <span class="meter" aria-hidden="true"></span> <small></small></li>`;
 
 /** Who talks how much, from the most to the least. */
 export class TalkTime {

@@ -60,8 +60,9 @@ export class Viewport {
 
   /** Come close enough to a span to judge it. @param {Span} span */
   inspect({ start, end }) {
-    if (this.length > 2 * CLOSE_SECONDS) this.zoom(this.length / CLOSE_SECONDS, start);
-    if (!this.shows(start) || !this.shows(end)) this.scroll(start - this.length / 4 - this.start);
+    const isFar = this.length > 2 * CLOSE_SECONDS;
+    if (isFar) this.zoom(this.length / CLOSE_SECONDS, start);
+    if (isFar || !this.shows(start) || !this.shows(end)) this.scroll(start - this.length / 4 - this.start);
   }
 
   /** @param {number} start @param {number} length */

@@ -11,7 +11,7 @@ import soundfile
 from browser import screen_in
 from command_line import wait_until
 from helpers import DEMO_AUDIO, RATE, cut, live_turns, main_label
-from media import encode
+from media import encode, video
 from selenium.webdriver import ActionChains, Keys
 from serving import TOKEN, Server, usual_server
 
@@ -78,15 +78,14 @@ def test_by_keyboard_the_microphone_finds_the_speakers_across_a_restart(screen, 
         page.press(Keys.TAB, Keys.ENTER)
         with talking(page, program, recording):
             wait_until(page.names)
-            wait_until(lambda: first.metric("audio_seconds_total") > 7)  # past the first checkpoint
+            wait_until(lambda: first.metric("audio_seconds_total") > 7)
             first.kill()
             page.wait_for("#state", "Reconnecting")
-    with Server(port=first.port) as second:
+    with Server(port=first.port):
         page.wait_for("#state", "Connected")
         page.wait_for(".facts", r"^(0:1[3-9]|0:[2-5]|[1-9])")
         page.press(Keys.SPACE)
         page.wait_for("#state", "Finished")
-        assert second.metric("resumes_total") == 1
     assert page.warns_before_leaving()
     duration, turns = result_of(page)
     assert not page.warns_before_leaving()
@@ -162,7 +161,7 @@ def test_a_file_in_a_codec_that_browsers_lack_is_labelled_and_plays(chromium, sp
 
 
 def test_a_video_whose_sound_starts_late_keeps_the_videos_times(chromium, speech, tmp_path):
-    page = visit(chromium, usual_server()).label_file(encode(tmp_path / "late.mp4", speech, delay=3))
+    page = visit(chromium, usual_server()).label_file(video(tmp_path / "late.mp4", [(3, RATE, speech)], 14))
     duration, turns = result_of(page)
     assert (duration, turns[0].start) == (pytest.approx(13.3, abs=0.2), pytest.approx(3, abs=0.2))
 
@@ -191,10 +190,11 @@ def test_a_file_goes_on_after_a_restart_and_says_how_much_was_labelled_when_stop
     with Server(*QUICK) as first:
         page = visit(chromium, first)
         page["#file"].send_keys(str(long_mp3(tmp_path, 105)))
-        page.wait_for("#now", r"^(0:[3-5]|[1-9]).* of 1:45:00")
+        page.wait_for("#now", r"^[1-9].* of 1:45:00")  # past a checkpoint
     page.wait_for("#now", "Waiting for the server")
     with Server(*QUICK, port=first.port) as second:
         wait_until(lambda: second.metric("audio_seconds_total") > 200)  # more than the page had in hand
+        assert second.metric("resumes_total") == 1
         page.click("#main")
     page.wait_for("#now", r"^Labelled \d+:\d\d of 1:45:00$")
     duration, turns = result_of(page)
@@ -225,6 +225,19 @@ def test_audio_outlasts_a_long_outage_and_can_be_saved_and_labelled(chromium):
         page.wait_for("#state", "Finished")
     duration, turns = result_of(page)
     assert duration == pytest.approx(sound.duration, abs=0.01) and main_label(turns, 5, 10) == "speaker2"
+
+
+def test_labels_from_the_fallback_are_called_rough_and_can_be_made_again(chromium):
+    page = visit(chromium, usual_server())
+    page.alter_updates("update.fallback = !window.hasCaughtUp")
+    page.click("#main")
+    wait_until(page.lines)
+    page.click("#main")
+    page.wait_for("#fallback", "rougher method labelled part of this")
+    page.run("window.hasCaughtUp = true")
+    page.click("#again")
+    wait_until(lambda: page.texts("#state, #fallback") == ["Finished", ""])
+    assert page.lines() and page.warns_before_leaving() and not page["#again"].is_displayed()
 
 
 def test_a_start_while_the_server_is_down_names_the_server_and_keeps_the_last_result(chromium, recording):

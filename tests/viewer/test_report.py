@@ -58,7 +58,7 @@ def test_names_and_words_stay_text_and_nothing_is_loaded(view):
 
 
 def test_talk_time_and_overlap_are_shown(view):
-    assert view[".talk li"].text.split("\n") == ["Ana", "25.0 s", "6 turns · longest 5.0 s · 1.0 s in overlap", "56%"]
+    assert view[".talk li"].text.split("\n") == ["Ana", "25.0 s", "56%", "6 turns · longest 5.0 s · 1.0 s in overlap"]
     assert view[".overlap"].is_displayed()
 
 

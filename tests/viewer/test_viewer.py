@@ -64,6 +64,7 @@ def test_a_click_plays_from_there_at_any_zoom_and_scroll(view):
 
 
 def test_one_name_merges_two_speakers_and_undo_and_redo_retrace_it(view):
+    view.download("turns-rttm")
     assert not view.warns_before_leaving()
     view.rename(2, "Ana")
     view.rename(1, "Ana")

@@ -35,18 +35,19 @@ let retry = () => {};
 const server = () => ({ url: new URL(".", location.href), token: token.value.trim() });
 const busySession = () => opening ?? (shown?.phase === "ended" ? null : shown);
 
-/** Whether leaving the shown session would cost something that cannot be had again. */
+/** Whether leaving the shown session would cost a recording, a file's labels or a correction. The demo is no loss. */
 function isAtStake() {
-  if (!shown?.source.isOnlyCopy || !shown.heard) return false;
-  return shown.phase !== "ended" || !(shown.isComplete ? saved.result : saved.sound);
+  if (!shown) return false;
+  const { source, take, heard, isComplete } = shown;
+  if (take.review.hasUnsavedEdits) return true;
+  if (source.isOnlyCopy) return heard > 0 && !(isComplete ? saved.result : saved.sound);
+  return Boolean(source.file) && take.review.result.turns.length > 0 && !saved.result;
 }
 
 /** Start anew. If that would replace unsaved work, ask first. @param {Opener} open */
 async function askAndStart(open) {
-  if (busySession() || question.open) return;
-  const isUnsavedFile = shown && !shown.source.options.live && shown.take.review.result.turns.length && !saved.result;
-  if ((isAtStake() || isUnsavedFile || shown?.take.review.hasUnsavedEdits) && !(await mayDiscard())) return;
-  await start(open);
+  if (busySession()) return setText($("problem"), "The page labels one recording at a time. Stop this one first.");
+  if (!question.open && (!isAtStake() || (await mayDiscard()))) await start(open);
 }
 
 async function mayDiscard() {

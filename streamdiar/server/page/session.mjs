@@ -11,7 +11,7 @@ import { Stream } from "./streamdiar.mjs";
  * @import { Source } from "./sources.mjs"
  */
 
-export const LATENCY = 1;
+const LATENCY = 1;
 
 /** One source's way through the server, to a take that the viewer can show. It touches no page. */
 export class Session {
@@ -89,10 +89,15 @@ export class Session {
     this.showLabels();
   }
 
+  /** Whether the audio has ended and its last labels are on their way, so that stopping could only lose them. */
+  get isAlmostDone() {
+    return this.phase === "finishing" && this.stream.state === "connected";
+  }
+
   /** End live audio, and wait for its last labels. Anything else ends at once. */
   stop() {
     if (this.phase === "running" && this.source.options.live) this.source.stop();
-    else this.#cancel();
+    else if (!this.isAlmostDone) this.#cancel();
   }
 
   /** Bring the take up to date. */

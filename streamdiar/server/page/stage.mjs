@@ -4,11 +4,13 @@
 import { clock, colourOf, counted, percent } from "../../viewer/display.mjs";
 import { find, setText } from "../../viewer/dom.mjs";
 import { heightOf } from "../../viewer/levels.mjs";
-import { LATENCY } from "./session.mjs";
 
 /** @import { Session } from "./session.mjs" */
 
 const LOUD_LEVEL = 215;
+const FALLING_BACK = "The server is behind, so a quicker and rougher method is standing in.";
+const FELL_BACK =
+  "The server was behind, so a rougher method labelled part of this. Label it again for the best result.";
 
 /** @type {Record<string, string>} */
 const STATES = {
@@ -18,12 +20,10 @@ const STATES = {
   closed: "Not labelling",
 };
 
-/** Those whose voices reach the newest live audio that has a label. @param {Session} session */
-export function speakingIn({ take, labels, heard, source, phase }) {
-  if (phase !== "running" || !source.options.live) return [];
-  const { turns, pending } = take.review.result;
-  const since = Math.max(labels.finalUntil, ...pending.map((turn) => turn.end), heard - LATENCY - 0.3) - 0.2;
-  return [...new Set([...turns, ...pending].filter((turn) => turn.end >= since).map((turn) => turn.speaker))];
+/** Those who are heard now, by the names that the viewer shows. @param {Session} session */
+export function speakingIn({ take, labels, source, stream, phase }) {
+  if (phase !== "running" || !source.options.live || stream.state !== "connected") return [];
+  return [...new Set(labels.speaking.map((label) => take.review.result.renamed.get(label) ?? label))];
 }
 
 /** A caption, and a headline under it. @param {Session | null} session @param {string[]} speaking */
@@ -59,14 +59,15 @@ export function renderStage(session, speaking) {
   const labels = {
     opening: "Cancel",
     running: "Stop",
-    finishing: "Stop waiting",
+    finishing: session?.isAlmostDone ? "Finishing…" : "Stop waiting",
     ended: "Start listening",
     idle: "Start listening",
   };
   setText(find(document, "#main-label"), labels[phase]);
   for (const id of ["#choose", "#demo"]) find(document, id, HTMLButtonElement).disabled = isBusy;
-  find(document, "#again").hidden = phase !== "ended" || ending === "Finished";
-  find(document, "#fallback").hidden = !(isBusy && session?.labels.fallback);
+  find(document, "#again").hidden = phase !== "ended" || (session?.isComplete === true && !session.labels.isRough);
+  const isRough = isBusy ? session?.labels.fallback : session?.labels.isRough;
+  setText(find(document, "#fallback"), isRough ? (isBusy ? FALLING_BACK : FELL_BACK) : "");
 
   const { style } = find(document, ".orb");
   const lane = session?.take.review.result.lanes.get(speaking[0]);
