@@ -6,7 +6,7 @@ from graphlib import TopologicalSorter
 from helpers import ROOT
 
 LAYERS = [
-    {"blas", "clock", "errors", "precision", "turns"},
+    {"blas", "clock", "errors", "heap", "precision", "turns"},
     {"files", "settings"},
     {"audio"},
     {"networks"},

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from streamdiar.files import write_atomically
+from streamdiar.heap import give_memory_back
 from streamdiar.networks.hub import HubFile, checksum
 
 type Parts = dict[str, np.ndarray]
@@ -26,6 +27,7 @@ def cached_parts(kind: str, source: HubFile | Path, derive: Callable[[Path], Par
     with suppress(Exception), np.load(_folder() / name) as saved:
         return dict(saved)
     parts = derive(source.fetch() if isinstance(source, HubFile) else source)
+    give_memory_back()  # or a first stream would hold twice the memory of later ones, for as long as it runs
     parts["checksum"] = np.array(digest)
     np.savez(archive := io.BytesIO(), **parts)  # type: ignore[arg-type]
     with suppress(*CACHE_FAULTS):

@@ -28,7 +28,6 @@ def derive(path: Path, probe: np.ndarray, examples: Callable[[], list[np.ndarray
     features, embedding = network.graph.input[0].name, network.graph.output[0].name
     time_first = [make_node("Flatten", [trunk_output], ["rows"], axis=-1), make_node("Transpose", ["rows"], ["frames"])]
     network.graph.node.extend(time_first)
-    trunk = subgraph(network, [features], ["frames"])
     original = start_session(subgraph(network, [features], ["frames", pooled, embedding]), 1)
 
     frames, pooling, expected = (tensor.squeeze() for tensor in original.run(None, {features: probe[None]}))
@@ -44,16 +43,19 @@ def derive(path: Path, probe: np.ndarray, examples: Callable[[], list[np.ndarray
 
     if not np.linalg.norm(embed(frames) - expected) <= TOLERANCE * np.linalg.norm(expected):
         raise ValueError("its output is not linear in the mean and standard deviation of its frames")
+    parts = {"head": head, "bias": bias, "stride": np.array(round(len(probe) / len(frames)))}
     if examples and is_campplus(network):
         blocks = examples()
+        checked = [one[None] for one in blocks[::CHECKED_EVERY]]
+        wanted = [original.run([embedding], {features: one})[0].ravel() for one in checked]
+        del original  # before calibration starts a session of its own
         with suppress(Exception):  # another export may be laid out in any way, and then stays as it is
-            cheap = Int8Trunk(network, [one for index, one in enumerate(blocks) if index % CHECKED_EVERY]).build()
-            session, checked = start_session(cheap, 1), [one[None] for one in blocks[::CHECKED_EVERY]]
+            trunk = Int8Trunk(network, [one for index, one in enumerate(blocks) if index % CHECKED_EVERY]).build()
+            session = start_session(trunk, 1)
             found = [embed(session.run(None, {"features": one})[0]) for one in checked]
-            wanted = [original.run([embedding], {features: one})[0].ravel() for one in checked]
             if all(_cosine(*pair) >= LEAST_INT8_COSINE for pair in zip(found, wanted, strict=True)):
-                trunk = cheap
-    return {"trunk": trunk, "head": head, "bias": bias, "stride": np.array(round(len(probe) / len(frames)))}
+                return parts | {"trunk": trunk}
+    return parts | {"trunk": subgraph(network, [features], ["frames"])}
 
 
 def _average_short_spans_as_trained(network: onnx.ModelProto) -> None:

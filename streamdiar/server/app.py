@@ -12,9 +12,9 @@ from websockets import CloseCode, ConnectionClosed, Subprotocol
 from websockets.asyncio.server import ServerConnection, serve
 from websockets.http11 import Request, Response
 
+from streamdiar.heap import give_memory_back
 from streamdiar.server import limits, web
 from streamdiar.server.access import SUBPROTOCOL, Access
-from streamdiar.server.heap import give_memory_back
 from streamdiar.server.metrics import Metrics
 from streamdiar.server.options import Offer
 from streamdiar.server.pool import Pool

@@ -8,7 +8,7 @@ import traceback
 from typing import Any
 
 from streamdiar.errors import StreamdiarError
-from streamdiar.server.heap import give_memory_back
+from streamdiar.heap import give_memory_back
 from streamdiar.server.pipes import LENGTH, Reply, pack
 from streamdiar.server.protocol import ServerError
 

@@ -6,7 +6,7 @@ import sys
 
 
 def give_memory_back() -> None:
-    """For when the last stream has left: it takes some milliseconds."""
+    """It takes some milliseconds."""
     gc.collect()
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):  # musl has none
         trim(0)
