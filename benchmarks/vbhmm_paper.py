@@ -45,7 +45,7 @@ class Trial:
 class Recording:
     set_name: str
     reference: list[Turn]
-    pages: list[Chunk]
+    chunks: list[Chunk]
 
 
 class Altered:
@@ -80,12 +80,18 @@ class Experiment:
 
     def _errors(self, trial: Trial) -> dict[str, Errors]:
         own = self.model.likelihood
-        voices = Altered(own, log_emissions=lambda *parts: trial.emission_scale * own.log_emissions(*parts))
-        model: Any = Altered(self.model, voices=voices, opening_cost=self.model.opening_cost + trial.extra_cost)
+
+        def scaled(scatter: np.ndarray) -> Any:
+            fitted = own.scaled(scatter)
+            return Altered(fitted, log_emissions=lambda *parts: trial.emission_scale * fitted.log_emissions(*parts))
+
+        model: Any = Altered(
+            self.model, likelihood=Altered(own, scaled=scaled), opening_cost=self.model.opening_cost + trial.extra_cost
+        )
         totals = {recording.set_name: Errors() for recording in self.recordings}
         for recording in self.recordings:
             count = len({turn.speaker for turn in recording.reference}) if trial.known_count else None
-            turns = label_chunks(recording.pages, model, None, replace(trial.settings, speakers=count))
+            turns = label_chunks(recording.chunks, model, None, replace(trial.settings, speakers=count)).turns
             totals[recording.set_name] += score(recording.reference, turns)
         return totals
 
@@ -94,16 +100,16 @@ class Experiment:
 
         This leaves clustering out. The first value has no HMM, and the rest have one, at each of ORACLE_SCALES.
         """
-        counts = [self._oracle_counts(recording, settings) for recording in self.recordings if recording.pages]
+        counts = [self._oracle_counts(recording, settings) for recording in self.recordings if recording.chunks]
         return sum(wrong for wrong, _ in counts) / sum(frames for _, frames in counts)
 
     def _oracle_counts(self, recording: Recording, settings: Settings) -> tuple[np.ndarray, int]:
-        observers = [Observations(page.segments(), self.model, settings) for page in recording.pages]
-        edges, voices = np.cumsum([len(page) for page in recording.pages])[:-1], self.model.likelihood
-        truth, stay = _true_frames(recording), np.concatenate([observations.stay for observations in observers])
+        observed = [Observations(chunk.segments(), self.model, settings) for chunk in recording.chunks]
+        edges, voices = np.cumsum([len(chunk) for chunk in recording.chunks])[:-1], self.model.likelihood
+        truth, stay = _true_frames(recording), np.concatenate([observations.stay for observations in observed])
 
         def refined(speakers: np.ndarray) -> Evidence:
-            return Evidence.joined(*map(Observations.evidence, observers, np.split(speakers, edges), strict=False))
+            return Evidence.joined(*map(Observations.evidence, observed, np.split(speakers, edges), strict=False))
 
         enhanced, prior = refined(np.zeros(len(truth))), np.full(truth.shape[1], 1 / truth.shape[1])
         totals = enhanced.summed(truth / np.maximum(truth.sum(1, keepdims=True), 1))
@@ -119,8 +125,8 @@ class Experiment:
 
 def _true_frames(recording: Recording) -> np.ndarray:
     """(segments, speakers): each segment's frames in which that speaker talks alone."""
-    position = np.concatenate([page.outline.position for page in recording.pages])
-    active = np.concatenate([page.outline.active for page in recording.pages])
+    position = np.concatenate([chunk.outline.position for chunk in recording.chunks])
+    active = np.concatenate([chunk.outline.active for chunk in recording.chunks])
     masks = speaking_alone(recording.reference, (position.max() + 1) * active.shape[1])
     alone = np.array(list(masks.values())).reshape(len(masks), -1, active.shape[1])
     return (alone[:, position] & active).sum(2).T

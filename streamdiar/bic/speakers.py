@@ -46,7 +46,7 @@ class BicSpeakers:
     def introduce(self, sums: Evidence, labels: np.ndarray, count: int) -> None:
         """Start from speakers who are known already, out of `count` labels."""
         for weight, moment, label in zip(*sums, labels.tolist(), strict=True):
-            self.memory.add(weight, moment, weight / FRAME_RATE, label, NO_LABEL, None)
+            self.memory.add(weight, moment, weight / FRAME_RATE, label, NO_LABEL)
         self.count = count
         if len(labels):
             self.fit()
@@ -61,7 +61,7 @@ class BicSpeakers:
         """Remember a piece and revise the speakers. Returns a label that has proved to be another's, if one has."""
         memory = self.memory
         label = int(self.labels[self.log_likelihoods(piece).argmax()]) if len(memory) else 0
-        memory.add(piece.weight[0], piece.moment[0], piece.weight[0] / FRAME_RATE, label, NO_LABEL, None)
+        memory.add(piece.weight[0], piece.moment[0], piece.weight[0] / FRAME_RATE, label, NO_LABEL)
         self.count = max(self.count, 1)
         if len(self.labels) > 1:
             best = self.labels[self.log_likelihoods(memory.evidence).argmax(1)]

@@ -8,8 +8,11 @@ import numpy as np
 from streamdiar.inference.evidence import Comparer, Evidence
 
 SPLIT_ITERATIONS = 3
-WELL_HEARD_SECONDS = 30
 GROUPS_FOR_EACH_MERGE = 12  # many groups merge several pairs in a round, so that rounds grow with their logarithm
+# The activity network's mistakes repeat, so its hints must not add up without end. It often takes two people for one,
+# and seldom one for two.
+BOND_RANGE = -20.0, 4.0
+TALK_SECONDS = 10  # beyond which a speaker's talk counts against another speaker
 
 
 @dataclass(frozen=True)
@@ -22,8 +25,11 @@ class CountPrior:
     """A group with less clean speech is not a speaker."""
     most: int | None = None
     least: int = 1
-    drift_odds: float = 0.0
-    """More log odds for merging two well-heard groups: a voice heard for long moves more than a Gaussian allows."""
+    talk_odds: float = 0.0
+    """More for each e-fold of two groups' speech: one who talks for long offers more odd moments to set apart."""
+    expected: int = 1
+    expected_odds: float = 0.0
+    """Log odds in favour of each speaker up to `expected`, who will come but may not have spoken yet."""
 
 
 def one_hot(groups: np.ndarray, count: int) -> np.ndarray:
@@ -48,9 +54,9 @@ def agglomerate(
         bonds = bonded.T @ (bonds @ bonded)
     while (count := len(seconds)) > prior.least:
         too_short = seconds < prior.least_seconds
-        gains = model.merge_gains(totals) + bonds + prior.opening_cost
-        if prior.drift_odds:
-            gains += prior.drift_odds * np.sqrt(np.minimum(np.minimum.outer(seconds, seconds) / WELL_HEARD_SECONDS, 1))
+        cost = prior.opening_cost - prior.expected_odds * (count <= prior.expected)
+        gains = model.merge_gains(totals) + bonds.clip(*BOND_RANGE) + cost
+        gains += prior.talk_odds * np.log1p((seconds[:, None] + seconds) / TALK_SECONDS)
         np.fill_diagonal(gains, -np.inf)
         # Scraps go last, unless they would be left to stand for speakers whom the caller asked for.
         if too_short.any() and (gains.max() <= 0 or 1 < count - too_short.sum() <= prior.least):

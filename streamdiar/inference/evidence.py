@@ -1,6 +1,6 @@
 """What the VB-HMM and the clustering work on, and what they ask of a model of voices."""
 
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from scipy import sparse
@@ -38,6 +38,12 @@ class Comparer(Protocol):
 class Likelihood(Comparer, Protocol):
     def points(self, evidence: Evidence) -> np.ndarray:
         """(N, dimensions), in a space where near means alike."""
+
+    def scatter(self, first: Evidence, second: Evidence, seconds: np.ndarray) -> np.ndarray:
+        """Two additive sums about how much one voice varies, from pairs of observations that stand for `seconds`."""
+
+    def scaled(self, scatter: np.ndarray) -> Self:
+        """The model of a recording with that scatter."""
 
     def centre(self, totals: Evidence) -> np.ndarray:
         """What these speakers share: the mean of their prior."""

@@ -5,12 +5,15 @@ That is fewer than the embedding has, because its dimensions are correlated and 
 The weight of its evidence is a precision, and the moment is that precision times the embedding.
 """
 
+from copy import replace
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from streamdiar.inference.evidence import Evidence
+
+USUAL_SECONDS = 4.0  # the calibration counts as this much speech against a recording's own scatter
 
 
 class Speakers(NamedTuple):
@@ -33,6 +36,10 @@ class GaussianModel:
     """The noise of an embedding that more speech does not remove."""
     noise_seconds: float
     """The noise that it does remove: this, divided by the seconds of speech."""
+    usual_scatter: float = 1.0
+    """How far apart neighbouring embeddings of one voice usually are, as a share of what that noise would make it."""
+    scale: float = 1.0
+    """Of the noise and the drift in the recording at hand."""
 
     def observe(self, embeddings: np.ndarray, seconds_behind: np.ndarray, own_seconds: np.ndarray) -> Evidence:
         """Evidence from (N, size) embeddings of enhanced segments.
@@ -48,20 +55,32 @@ class GaussianModel:
     def points(self, evidence: Evidence) -> np.ndarray:
         return evidence.moment / evidence.weight[:, None]
 
+    def scatter(self, first: Evidence, second: Evidence, seconds: np.ndarray) -> np.ndarray:
+        """Sums of these pairs' cosine distances, each as a share of the expected one, and of their weights."""
+        one, other = self.points(first), self.points(second)
+        lengths = np.sqrt(np.einsum("nd,nd->n", one, one) * np.einsum("nd,nd->n", other, other))
+        distances = np.maximum(lengths - np.einsum("nd,nd->n", one, other), 0)
+        return np.array([seconds @ (distances / np.maximum(lengths - 1, 1e-6)), seconds.sum()])
+
+    def scaled(self, scatter: np.ndarray) -> Self:
+        """A narrow channel or a steady noise draws all embeddings together, and a lively room spreads them."""
+        total, seconds = scatter
+        return replace(self, scale=(total / self.usual_scatter + USUAL_SECONDS) / (seconds + USUAL_SECONDS))
+
     def centre(self, totals: Evidence) -> np.ndarray:
         """The posterior mean of what these speakers share."""
-        weights = 1 / (1 + self.speaker_variance * totals.weight)
+        weights = 1 / (self.scale + self.speaker_variance * totals.weight)
         return weights @ totals.moment / (1 / self.shared_variance + weights @ totals.weight)
 
     def posterior(self, totals: Evidence, centre: np.ndarray) -> Speakers:
         """Eq. 3."""
-        variance = 1 / (1 / self.speaker_variance + totals.weight)
-        return Speakers((centre / self.speaker_variance + totals.moment) * variance[:, None], variance)
+        variance = 1 / (1 / self.speaker_variance + totals.weight / self.scale)
+        return Speakers((centre / self.speaker_variance + totals.moment / self.scale) * variance[:, None], variance)
 
     def log_emissions(self, evidence: Evidence, speakers: Speakers) -> np.ndarray:
         """Eq. 5."""
         second_moment = np.einsum("sd,sd->s", speakers.mean, speakers.mean) + speakers.variance
-        return self.dimensions * (
+        return (self.dimensions / self.scale) * (
             evidence.moment @ speakers.mean.T.astype(evidence.moment.dtype)
             - 0.5 * evidence.weight[:, None] * second_moment
         )
@@ -77,9 +96,11 @@ class GaussianModel:
         The voices and their common centre are integrated out, so there is no threshold on similarity: the same
         distance means less between short stretches, and less in a recording whose voices are all alike.
         """
-        between, shrink = self.speaker_variance, 1 / (1 + self.drift_variance * totals.weight)
-        n, moment = totals.weight * shrink, totals.moment * shrink[:, None]
-        gram = moment @ moment.T
+        between, n = self.speaker_variance, 1 / (self.scale * (self.drift_variance + 1 / totals.weight))
+        gram = totals.moment @ totals.moment.T
+        # A group's direction alone counts, as an embedding's does: its length says only how alike its parts are.
+        rescale = n * np.sqrt((1 + self.scale / totals.weight) / (gram.diagonal() + 1e-20))
+        gram = gram * rescale * rescale[:, None]
         square, weight = gram.diagonal(), 1 / (1 + between * n)
         pair_n = n[:, None] + n
         pair_weight = 1 / (1 + between * pair_n)

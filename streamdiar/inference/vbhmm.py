@@ -47,7 +47,7 @@ def fit(
             evidence = refine(posteriors.argmax(1))
         speakers = model.posterior(evidence.summed(posteriors), centre)  # eq. 4, 3
         scores, log_likelihood = np.zeros_like(posteriors), 0.0
-        scores[rivals] -= chain.cannot_link @ posteriors[rivals]
+        scores[rivals] -= chain.cannot_link @ posteriors[rivals] / 2  # each of a pair pays half
         for rows in blocks:
             log_emissions = scores[rows] + model.log_emissions(evidence.rows(rows), speakers)  # eq. 5
             scores[rows], block_likelihood = forward_backward(log_emissions, chain.stay[rows], chain.prior)
@@ -57,9 +57,8 @@ def fit(
 
 
 def speaker_prior(seconds: np.ndarray) -> np.ndarray:
-    """Eq. 6's shares of speech, flattened so that a newcomer is not outvoted."""
-    shares = np.sqrt(1 + seconds)
-    return shares / shares.sum()
+    """Eq. 6's shares of speech, with a second more for everyone."""
+    return (1 + seconds) / (1 + seconds).sum()
 
 
 def forward_backward(log_emissions: np.ndarray, stay: np.ndarray, prior: np.ndarray) -> tuple[np.ndarray, float]:

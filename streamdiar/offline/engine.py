@@ -1,7 +1,8 @@
 """One VB-HMM over a whole recording, started by agglomerative clustering."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from copy import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -9,11 +10,11 @@ from scipy import sparse
 
 from streamdiar.enrolment import load_voices
 from streamdiar.frontend.chunks import Chunk, read_chunks
-from streamdiar.inference import clustering, vbhmm
-from streamdiar.inference.clustering import CountPrior, one_hot
+from streamdiar.inference import vbhmm
+from streamdiar.inference.clustering import CountPrior, agglomerate, one_hot
 from streamdiar.inference.decisions import choose_speakers, confidences, make_turns
 from streamdiar.inference.evidence import Evidence
-from streamdiar.inference.grouping import cluster
+from streamdiar.inference.grouping import cluster_groups
 from streamdiar.models import load_models
 from streamdiar.settings import Settings
 from streamdiar.speakers.model import SpeakerModel
@@ -22,11 +23,9 @@ from streamdiar.speakers.recognition import recognise
 from streamdiar.speakers.voices import NamedVoices
 from streamdiar.turns import Turn, anonymous
 
-PIECE_SEGMENTS = 8
-ROUNDS = 3
+PIECE_SEGMENTS = 8  # clustering starts from about two seconds: enough to tell a voice, and seldom two
 LEAST_SECONDS = 1.2  # of a speaker, once the whole recording has been heard
-DRIFT_ODDS = 15.0
-CHUNK_CAUTION = 8.0  # log odds: a doubtful merge of pieces waits until their statistics have been pooled
+TALK_ODDS = 1.1  # see CountPrior
 
 
 class Labelling(NamedTuple):
@@ -47,7 +46,7 @@ def label_chunks(chunks: list[Chunk], model: SpeakerModel, voices: NamedVoices |
     turns: list[Turn] = []
     names: list[str | None] = [None] * len(spoken)
     if voices:
-        names = recognise(voices, model, fit, spoken, names, settings)
+        names = recognise(voices, model.likelihood, fit, spoken, names, settings)
     numbers: dict[int, int] = {}
     for chunk, posteriors in zip(chunks, np.split(fit.posteriors, np.cumsum(list(map(len, chunks)))), strict=False):
         segments = chunk.outline
@@ -66,64 +65,55 @@ def label_chunks(chunks: list[Chunk], model: SpeakerModel, voices: NamedVoices |
 
 def infer(chunks: list[Chunk], model: SpeakerModel, settings: Settings) -> vbhmm.Fit:
     """Posteriors for the segments of all chunks, in their order."""
-    starts = np.cumsum([0, *map(len, chunks)])
-    evidence = Evidence(np.zeros(starts[-1]), np.zeros((starts[-1], model.evidence_size), np.float32))
+    starts = np.cumsum([0, *map(len, chunks)]).tolist()
+    spans = [slice(start, stop) for start, stop in pairwise(starts)]
     seconds = np.concatenate([chunk.outline.seconds for chunk in chunks])
-    stay, cannot_link, groups = _first_groups(chunks, model, settings)
+    # One copy, rewritten in place: it is much of the memory that a long recording needs.
+    evidence = Evidence(np.zeros(len(seconds)), np.zeros((len(seconds), model.evidence_size), np.float32))
+    stay, pieces, scatter, cannot_links, bonds = np.zeros(len(seconds)), [], np.zeros(2), [], []
+    for chunk, rows in zip(chunks, spans, strict=True):
+        observations = Observations(chunk.segments(), model, settings)
+        evidence.weight[rows], evidence.moment[rows] = own = observations.evidence()
+        scatter += observations.scatter(own, np.ones(len(chunk), bool))
+        stay[rows], cannot_link = observations.stay, observations.cannot_link()
+        cannot_links.append(sparse.csr_array(cannot_link))
+        bonds.append(sparse.csr_array(observations.bonds(cannot_link)))
+        pieces.append(_pieces(observations.continues))
+
+    likelihood, firsts = model.likelihood.scaled(scatter), [np.zeros(0, int)]
+    # Finish each chunk before others join in: among thousands of scraps, the closest share words and not a voice.
+    prior = CountPrior(model.opening_cost, least=2 * settings.least_speakers - 1, talk_odds=TALK_ODDS)
+    for rows, own_pieces, own_bonds in zip(spans, pieces, bonds, strict=True):
+        groups = agglomerate(likelihood, evidence.rows(rows), seconds[rows], own_pieces, prior, own_bonds)
+        firsts.append(firsts[-1].max(initial=-1) + 1 + groups)
+    groups, all_bonds = np.concatenate(firsts), sparse.block_diag(bonds, "csr")
+    least = min(settings.least_speakers, groups.max() + 1)
+    prior = replace(prior, least_seconds=settings.new_speaker_seconds, most=settings.most_speakers, least=least)
+    groups = cluster_groups(likelihood, evidence, seconds, groups, prior, all_bonds)
+    cannot_link = sparse.block_diag(cannot_links, "csr")
 
     def refined(speakers: np.ndarray) -> Evidence:
-        """In place: one copy is much of the memory that a long recording needs."""
-        for chunk, start in zip(chunks, starts, strict=False):
-            rows = slice(start, start + len(chunk))
-            evidence.weight[rows], evidence.moment[rows] = Observations(chunk.segments(), model, settings).evidence(
-                speakers[rows]
-            )
+        for chunk, rows in zip(chunks, spans, strict=True):
+            observations = Observations(chunk.segments(), model, settings)
+            evidence.weight[rows], evidence.moment[rows] = observations.evidence(speakers[rows])
         return evidence
 
-    least = min(settings.least_speakers, groups.max() + 1)
-    prior = CountPrior(model.opening_cost, settings.new_speaker_seconds, settings.most_speakers, least)
-    refined(np.zeros_like(groups))
-    groups = cluster(model.likelihood, evidence.grouped(groups), np.bincount(groups, seconds), prior)[groups]
-    prior = replace(prior, least_seconds=max(LEAST_SECONDS, prior.least_seconds), drift_odds=DRIFT_ODDS)
-    for remaining in reversed(range(ROUNDS)):
-        posteriors = one_hot(groups, groups.max() + 1)
-        chain = vbhmm.Chain(stay, vbhmm.speaker_prior(seconds @ posteriors), cannot_link)
-        fit = vbhmm.fit(model.likelihood, chain, posteriors, evidence, settings.iterations, refined)
-        speakers = fit.posteriors.argmax(1)
-        heard = np.bincount(speakers, seconds, posteriors.shape[1]) >= settings.new_speaker_seconds
-        if heard.sum() < least:
-            # The VB-HMM has emptied a speaker whom the caller asked for: those segments stay as they were.
-            kept = ~heard[groups]
-            fit.posteriors[kept] = posteriors[kept]
-            speakers = fit.posteriors.argmax(1)
-        if remaining:
-            # Not the chain's links: they add up with the length of a conversation, until its two sides would merge.
-            groups = clustering.agglomerate(model.likelihood, refined(speakers), seconds, speakers, prior, -cannot_link)
-    return fit
+    def fit(groups: np.ndarray, refine: Callable[[np.ndarray], Evidence] | None) -> vbhmm.Fit:
+        start = one_hot(groups, groups.max() + 1)
+        chain = vbhmm.Chain(stay, vbhmm.speaker_prior(seconds @ start), cannot_link)
+        found = vbhmm.fit(likelihood, chain, start, evidence, settings.iterations, refine)
+        heard = np.bincount(found.posteriors.argmax(1), seconds, start.shape[1]) >= settings.new_speaker_seconds
+        if heard.sum() < least:  # a speaker whom the caller asked for has been emptied: those segments go back
+            found.posteriors[~heard[groups]] = start[~heard[groups]]
+        return found
+
+    # Refinement comes after the count is settled: cut at its own edges, a false speaker would look more distinct.
+    speakers = fit(groups, None).posteriors.argmax(1)
+    prior = replace(prior, least_seconds=max(LEAST_SECONDS, prior.least_seconds))
+    return fit(agglomerate(likelihood, evidence, seconds, speakers, prior, all_bonds), refined)
 
 
-def _first_groups(
-    chunks: list[Chunk], model: SpeakerModel, settings: Settings
-) -> tuple[np.ndarray, sparse.csr_array, np.ndarray]:
-    """The chain's stay and cannot_link, and groups: each chunk's short pieces, clustered within it."""
-    stay, cannot_links, groups, count = [], [], [], 0
-    for chunk in chunks:
-        observations = Observations(chunk.segments(), model, settings)
-        run_start = np.maximum.accumulate(np.arange(len(chunk)) * ~observations.continues)
-        pieces = np.cumsum((np.arange(len(chunk)) - run_start) % PIECE_SEGMENTS == 0)
-        cannot_link = observations.cannot_link()
-        bond = observations.links() - cannot_link
-        prior = CountPrior(model.opening_cost - CHUNK_CAUTION, least=2 * settings.least_speakers - 1)
-        own = clustering.agglomerate(
-            model.likelihood, observations.evidence(pieces), chunk.outline.seconds, pieces, prior, bond
-        )
-        # Finish the chunk before others join in: among thousands of scraps, the closest share words and not a voice.
-        prior = replace(prior, opening_cost=model.opening_cost)
-        own = clustering.agglomerate(
-            model.likelihood, observations.evidence(own), chunk.outline.seconds, own, prior, -cannot_link
-        )
-        stay.append(observations.stay)
-        cannot_links.append(sparse.csr_array(cannot_link))
-        groups.append(count + own)
-        count += own.max() + 1
-    return (np.concatenate(stay), sparse.block_diag(cannot_links, "csr"), np.concatenate(groups))
+def _pieces(continues: np.ndarray) -> np.ndarray:
+    """Numbers that cut each run of segments into pieces."""
+    place = np.arange(len(continues))
+    return np.cumsum((place - np.maximum.accumulate(place * ~continues)) % PIECE_SEGMENTS == 0)

@@ -78,11 +78,10 @@ class Handover:
                 votes = np.zeros((frames, VOTE_COLUMNS), np.float32)
                 votes[:, [0, SPEECH, WEIGHT]] = 1
                 segments = cut_segments(votes, model.frame_outputs(features[:frames]), model, settings)
-                evidence = Observations(segments, model, settings).evidence(np.zeros(len(segments.local), int))
+                evidence = Observations(segments, model, settings).evidence()
                 speaker = memory.speaker.max(initial=NO_LABEL) + 1
-                for weight, moment, seconds in zip(*evidence, segments.seconds, strict=True):
-                    memory.add(weight, moment, seconds, speaker, label, 0)
-        memory.close_pieces_except(np.zeros(0, int))
+                for at, (weight, moment, seconds) in enumerate(zip(*evidence, segments.seconds, strict=True)):
+                    memory.add(weight, moment, seconds, speaker, label, frames=range(at, at + 1))
         memory.shrink_to(settings.memory, model.likelihood.points)
         self.kept_features, self.kept_labels = self.kept_features[:0].copy(), self.kept_labels[:0].copy()
 

@@ -176,7 +176,8 @@ def _settle_pending(timeline: schema.Timeline, label: np.ndarray, names: schema.
 
 
 def _memory(old: Any) -> Memory:
-    return Memory(*(old[key].copy() for key in ("weight", "moment", "seconds", "speaker", "label", "voice")))
+    columns = [old[key].copy() for key in ("weight", "moment", "seconds", "speaker", "label")]
+    return Memory(*columns, np.full(len(old["label"]), -1), np.zeros(len(old["label"]), int))
 
 
 def _window_to_memory(
@@ -206,8 +207,7 @@ def _window_to_memory(
             shares = weights[local, piece].ravel()
             seconds = np.array([shares.sum() * stride / FRAME_RATE], float)
             weight, moment = _evidence(np.concatenate(outputs[piece]), shares, seconds, model, is_old)
-            memory.add(weight[0], moment[0], seconds[0], who, called, None)
-    memory.close_pieces_except(np.zeros(0, int))
+            memory.add(weight[0], moment[0], seconds[0], who, called)
     memory.shrink_to(setup.settings.memory, model.likelihood.points)
     speaker[:, :older] = label[:, :older] = -1
     return memory, describe_window(speaker, label, speaker >= 0)

@@ -108,6 +108,7 @@ class Piece(Struct, array_like=True):
     speaker: Label
     label: AnyLabel
     local: Annotated[int, Meta(ge=-1, le=2)]
+    end: Count  # in frames
 
 
 class Memory(Struct):
@@ -130,7 +131,7 @@ class Tracker(Struct):
     window: Some[Cell]
     labels: Label  # how many have gone out
     orphaned_at: dict[Label, Count]
-    scatter: Some[Number] = []
+    scatter: tuple[Amount, Amount] = 0, 0
 
 
 class Handover(Struct):

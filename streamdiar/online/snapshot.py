@@ -148,14 +148,14 @@ def _load_audio(saved: schema.Audio, stream: Stream, *, finished: bool) -> tuple
 
 
 def describe_memory(memory: Memory) -> schema.Memory:
-    columns = memory.weight, memory.seconds, memory.speaker, memory.label, memory.local
+    columns = memory.weight, memory.seconds, memory.speaker, memory.label, memory.local, memory.end
     pieces = [schema.Piece(*values) for values in zip(*(column.tolist() for column in columns), strict=True)]
     return schema.Memory(pieces, Array.of(memory.moment))
 
 
 def _load_memory(saved: schema.Memory, empty: Memory, most: int) -> Memory:
     require(len(saved.pieces) <= most, "it remembers too much")
-    weight, seconds, *numbers = np.array([structs.astuple(piece) for piece in saved.pieces]).reshape(-1, 5).T.copy()
+    weight, seconds, *numbers = np.array([structs.astuple(piece) for piece in saved.pieces]).reshape(-1, 6).T.copy()
     moment = saved.moments.read(empty.moment.dtype.type, (len(weight), empty.moment.shape[1]))
     return Memory(weight, moment, seconds, *(column.astype(int) for column in numbers))
 
@@ -170,7 +170,7 @@ def describe_window(speaker: np.ndarray, label: np.ndarray, sounding: np.ndarray
 def _describe_tracker(tracker: Tracker, sounding: np.ndarray) -> schema.Tracker:
     window, labels = describe_window(tracker.speaker, tracker.label, sounding), tracker.labels
     return schema.Tracker(
-        describe_memory(tracker.memory), window, labels.count, labels.orphaned_at, tracker.scatter.tolist()
+        describe_memory(tracker.memory), window, labels.count, labels.orphaned_at, tuple(tracker.scatter.tolist())
     )
 
 

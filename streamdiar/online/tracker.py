@@ -17,6 +17,7 @@ from streamdiar.online.names import Names
 from streamdiar.settings import Settings
 from streamdiar.speakers.memory import NO_LABEL, Memory
 from streamdiar.speakers.model import SpeakerModel
+from streamdiar.speakers.observations import Observations
 from streamdiar.speakers.recognition import recognise
 from streamdiar.speakers.voices import NamedVoices
 
@@ -29,7 +30,7 @@ class Tracker:
     speaker: np.ndarray  # (LOCAL_SPEAKERS, window segments), as last inferred
     label: np.ndarray  # (LOCAL_SPEAKERS, window segments), as given out
     labels: Labels = field(default_factory=Labels)
-    scatter: np.ndarray = field(default_factory=lambda: np.zeros(0))  # sums about the recording's scale; empty for none
+    scatter: np.ndarray = field(default_factory=lambda: np.zeros(2))  # sums that give the recording its scale
     frames: int = 0  # heard so far
     final_frames: int = 0
 
@@ -67,7 +68,18 @@ class Tracker:
         frames = starts[:, None] + np.arange(settings.timing.segment)
         undecided = segments.active & (frames >= final_from)
         unsettled = undecided.any(1)
-        fit = window.infer(segments, self.speaker[cells], unsettled, self.memory, model, settings)
+        observations, likelihood = Observations(segments, model, settings), model.likelihood.scaled(self.scatter)
+        cannot_link = observations.cannot_link(self.memory, heard - settings.timing.window)
+        fit = window.infer(
+            observations,
+            cannot_link,
+            self.speaker[cells],
+            unsettled,
+            self.memory,
+            likelihood,
+            model.opening_cost,
+            settings,
+        )
         posteriors = fit.posteriors[remembered:]
         speakers = choose_speakers(posteriors, segments.position, segments.active)
         self.memory.speaker = fit.posteriors[:remembered].argmax(1)
@@ -97,10 +109,14 @@ class Tracker:
         merged, recognised = self._merge_labels(matching, heard, patience), None
         if voices:
             known = matching.label_of.tolist()
-            found = recognise(voices, model, fit, spoken, [names.recognised.get(label) for label in known], settings)
+            found = recognise(
+                voices, model.likelihood, fit, spoken, [names.recognised.get(label) for label in known], settings
+            )
             recognised = {label: name for label, name in zip(known, found, strict=True) if name and label != NO_LABEL}
         if not cut.early:
-            self._remember(segments, fit.evidence.rows(slice(remembered, None)), _leaving(settings, cut))
+            evidence, leaving = fit.evidence.rows(slice(remembered, None)), segments.position < _leaving(settings, cut)
+            self.scatter = self.scatter + observations.scatter(evidence, leaving)
+            self._remember(segments, evidence, frames, leaving)
             self.memory.shrink_to(settings.memory, model.likelihood.points)
         self._move_on(settings, cut)
         return Labelled(heard, self.final_frames, frames, final, pending, labels, confidence, merged, recognised)
@@ -112,10 +128,9 @@ class Tracker:
             self.memory.label[self.memory.label == label] = heir
         return heirs
 
-    def _remember(self, segments: Segments, evidence: Evidence, leaving: int) -> None:
+    def _remember(self, segments: Segments, evidence: Evidence, frames: np.ndarray, leaving: np.ndarray) -> None:
         """Move the segments that are about to leave the window into the memory."""
-        self.memory.close_pieces_except(segments.local)
-        for index in np.flatnonzero(segments.position < leaving):
+        for index in np.flatnonzero(leaving):
             cell = segments.local[index], segments.position[index]
             self.memory.add(
                 evidence.weight[index],
@@ -124,6 +139,7 @@ class Tracker:
                 self.speaker[cell],
                 self.label[cell],
                 segments.local[index],
+                range(frames[index, 0], frames[index, -1] + 1),
             )
 
     def _move_on(self, settings: Settings, cut: Cut) -> None:

@@ -2,30 +2,29 @@
 
 import numpy as np
 
-from streamdiar.frontend.segments import Segments
 from streamdiar.inference import clustering, vbhmm
 from streamdiar.inference.clustering import CountPrior, one_hot
-from streamdiar.inference.evidence import Evidence
+from streamdiar.inference.evidence import Evidence, Likelihood
 from streamdiar.settings import Settings
 from streamdiar.speakers.memory import Memory
-from streamdiar.speakers.model import SpeakerModel
 from streamdiar.speakers.observations import Observations
 
 UNDECIDED = -1
-SCOUTED_SEGMENTS = 20
-LEAST_SCOUTED_SEGMENTS = 3
-CUTS = 2  # a short reply has a change at each end
-# Every step tries again to split a speaker, and one who has talked for long offers more chances to be wrong.
-COST_SLOPE = 3.5
-COST_SECONDS = 10
+SCOUTED_SEGMENTS = 20  # of a run, searched for a change: earlier steps have searched the rest
+LEAST_SCOUTED_SEGMENTS = 3  # a shorter run has too little on either side of a cut to tell
+# A stream is asked at every step whether someone is new, and so has many more chances to be wrong than a file.
+LIVE_OPENING_COST, TALK_ODDS = 0.5, 1.5
+EXPECTED_ODDS = 4.0  # in favour of a speaker whom the caller has announced
 
 
 def infer(
-    segments: Segments,
+    observations: Observations,
+    cannot_link: np.ndarray,
     earlier: np.ndarray,
     unsettled: np.ndarray,
     memory: Memory,
-    model: SpeakerModel,
+    likelihood: Likelihood,
+    opening_cost: float,
     settings: Settings,
 ) -> vbhmm.Fit:
     """Posteriors for the memory's pieces, followed by the window's segments.
@@ -33,7 +32,7 @@ def infer(
     `earlier` (M,) holds the last step's speakers, and `unsettled` (M,) marks the segments that are not final yet.
     VB can empty a speaker but never open one, so each step proposes a few, and keeps those that earn their place.
     """
-    observations = Observations(segments, model, settings)
+    segments = observations.segments
 
     def refined(speakers: np.ndarray) -> Evidence:
         return Evidence.joined(memory.evidence, observations.evidence(speakers[len(memory) :]))
@@ -47,19 +46,23 @@ def infer(
     members = np.flatnonzero(groups == start[np.argmax(np.where(start == UNDECIDED, -1, segments.position))])
     if len(members) > 1 and members[0] < len(memory):
         own = evidence.rows(members)
-        groups[members[clustering.bisect(model.likelihood.points(own), own.weight)]] = groups.max() + 1
+        groups[members[clustering.bisect(likelihood.points(own), own.weight)]] = groups.max() + 1
 
-    seconds, cannot_link = np.concatenate([memory.seconds, segments.seconds]), observations.cannot_link()
-    cost = model.opening_cost + COST_SLOPE * np.log1p(seconds.sum() / max(known, 1) / COST_SECONDS)
-    prior = CountPrior(cost, settings.new_speaker_seconds, settings.most_speakers)
-    groups = clustering.agglomerate(
-        model.likelihood, evidence, seconds, groups, prior, observations.links() - cannot_link
+    seconds = np.concatenate([memory.seconds, segments.seconds])
+    prior = CountPrior(
+        opening_cost + LIVE_OPENING_COST,
+        settings.new_speaker_seconds,
+        settings.most_speakers,
+        talk_odds=TALK_ODDS,
+        expected=settings.least_speakers,
+        expected_odds=EXPECTED_ODDS,
     )
+    groups = clustering.agglomerate(likelihood, evidence, seconds, groups, prior, observations.bonds(cannot_link))
 
     posteriors = one_hot(groups, groups.max() + 1)
     stay = np.concatenate([np.zeros(len(memory)), observations.stay])
     chain = vbhmm.Chain(stay, vbhmm.speaker_prior(seconds @ posteriors), cannot_link)
-    return vbhmm.fit(model.likelihood, chain, posteriors, evidence, settings.iterations, refined)
+    return vbhmm.fit(likelihood, chain, posteriors, evidence, settings.iterations, refined)
 
 
 def _continue_speakers(earlier: np.ndarray, continues: np.ndarray) -> np.ndarray:
@@ -75,14 +78,12 @@ def _continue_speakers(earlier: np.ndarray, continues: np.ndarray) -> np.ndarray
 def _propose_newcomers(
     speakers: np.ndarray, unsettled: np.ndarray, first_free: int, observations: Observations
 ) -> np.ndarray:
-    """Make speakers of each run of speech that is not final yet, cut where it may hide changes."""
+    """Make speakers of each run of speech that is not final yet, cut where it may hide a change."""
     run = np.cumsum(~observations.continues | (speakers != np.roll(speakers, 1)))
     is_open = np.bincount(run, unsettled | (speakers == UNDECIDED)) > 0
     groups = np.where(is_open[run], first_free + run, speakers)
     for number in np.flatnonzero(is_open).tolist():
         rest = np.flatnonzero(run == number)[-SCOUTED_SEGMENTS:]
-        for _ in range(CUTS):
-            if len(rest) > LEAST_SCOUTED_SEGMENTS:
-                rest = rest[observations.likeliest_change(rest) :]
-                groups[rest] += run[-1]
+        if len(rest) > LEAST_SCOUTED_SEGMENTS:
+            groups[rest[observations.likeliest_change(rest) :]] += run[-1]
     return groups

@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 
 from streamdiar.inference.evidence import Evidence
 
-PIECE_SECONDS = 3.0
+PIECE_SECONDS = 1.5  # short enough to hold one speaker, and long enough to tell which
 NO_LABEL = -1
 GHOST_SECONDS = 3.0  # a label that has gone out for less may have been opened by mistake
 
@@ -23,11 +23,12 @@ class Memory:
     seconds: np.ndarray
     speaker: np.ndarray  # as now inferred
     label: np.ndarray  # as given out
-    local: np.ndarray  # the local speaker who may still add to the piece, or -1
+    local: np.ndarray  # the local speaker that it was heard as, or -1
+    end: np.ndarray  # the frame after its last segment
 
     @classmethod
     def empty(cls, size: int, dtype: DTypeLike = np.float32) -> Self:
-        return cls(np.zeros(0), np.zeros((0, size), dtype), np.zeros(0), *np.zeros((3, 0), int))
+        return cls(np.zeros(0), np.zeros((0, size), dtype), np.zeros(0), *np.zeros((4, 0), int))
 
     def __len__(self) -> int:
         return len(self.seconds)
@@ -37,21 +38,24 @@ class Memory:
         return Evidence(self.weight, self.moment)
 
     def add(
-        self, weight: float, moment: np.ndarray, seconds: float, speaker: int, label: int, local: int | None
+        self,
+        weight: float,
+        moment: np.ndarray,
+        seconds: float,
+        speaker: int,
+        label: int,
+        local: int = -1,
+        frames: range = range(0),
     ) -> None:
-        """Remember one segment, as part of its local speaker's latest piece if it has one and continues that."""
-        for latest in np.flatnonzero(self.local == local).tolist():
+        """Remember a segment, as part of the piece that it runs on from if that has room."""
+        for latest in np.flatnonzero((self.end == frames.start) & (self.local == local)).tolist() if frames else ():
             if (self.speaker[latest], self.label[latest]) == (speaker, label) and self.seconds[latest] < PIECE_SECONDS:
                 self._grow(latest, weight, moment, seconds)
+                self.end[latest] = frames.stop
                 return
-            self.local[latest] = -1
-        values = weight, moment, seconds, speaker, label, -1 if local is None else local
+        values = weight, moment, seconds, speaker, label, local, frames.stop
         for (name, column), value in zip(vars(self).items(), values, strict=True):
             setattr(self, name, np.concatenate([column, np.array([value], column.dtype)]))
-
-    def close_pieces_except(self, heard: np.ndarray) -> None:
-        """A local speaker who has fallen silent may return as someone else."""
-        self.local[~(self.local[:, None] == heard).any(1)] = -1
 
     def shrink_to(self, capacity: int, points: Callable[[Evidence], np.ndarray]) -> None:
         """Join a speaker's two most alike successive pieces. If no speaker has two, forget the one longest unheard.
@@ -74,6 +78,7 @@ class Memory:
             if np.isfinite(losses.min()):
                 older, newer = order[losses.argmin() :][:2].tolist()
                 self.label[newer] = self.label[kept[losses.argmin()]]
+                self.local[newer] = -1
                 self._grow(newer, self.weight[older], self.moment[older], self.seconds[older])
             for name, column in vars(self).items():
                 setattr(self, name, np.delete(column, older, 0))

@@ -1,23 +1,25 @@
-"""A stretch of segments as the VB-HMM sees it: how they are chained, which are rivals, and their evidence."""
+"""A stretch of segments as the VB-HMM sees it: how they are chained, which cannot be one person, and their evidence."""
 
 from functools import cached_property
 
 import numpy as np
 
+from streamdiar.clock import FRAME_RATE
 from streamdiar.frontend.segments import Segments
 from streamdiar.inference import enhancement
 from streamdiar.inference.evidence import Evidence
 from streamdiar.settings import Settings
+from streamdiar.speakers.memory import Memory
 from streamdiar.speakers.model import SpeakerModel
 
-VOICE_SECONDS = 4.0  # how long the activity detector can be trusted to follow a voice through its silence
-RUN_GAP_SECONDS = 1.0
-TURN_RATE = 0.15  # changes of speaker for each second of one voice's speech
-PAUSE_RATE = 0.3  # and of its silence
-BLIND_RATE = 3.0  # how much likelier both are when the detector cannot tell voices apart
-LINK = 4  # as if a change of speaker had this many others to go to
-CANNOT_LINK = 4.0  # log odds against two well-heard voices being one person
-CANNOT_LINK_SECONDS = 0.5
+LOCAL_SECONDS = 4.0  # how long the activity detector can be trusted to follow a local speaker through their silence
+RUN_GAP_SECONDS = 0.5  # a longer pause may hide a change of speaker
+TURN_RATE = 0.15  # changes of speaker for each second of one local speaker's speech
+PAUSE_RATE = 0.5  # and of their silence
+BLIND_RATE = 3.0  # how much likelier both are when the detector cannot tell people apart
+CANNOT_LINK = 10.0  # log odds against two well-heard local speakers being one person
+CANNOT_LINK_SECONDS = 0.5  # a local speaker who is heard for this long counts half
+LINKED_PIECES = 48  # about a minute of speech; by then the voices themselves say more
 
 
 class Observations:
@@ -28,16 +30,16 @@ class Observations:
         changes = (TURN_RATE * settings.segment + PAUSE_RATE * gaps) * (
             BLIND_RATE if settings.activity == "energy" else 1
         )
-        self.stay = np.exp(-changes) * (gaps < VOICE_SECONDS)
+        self.stay = np.exp(-changes) * (gaps < LOCAL_SECONDS)
         """(M,): the chance that a segment has the speaker of the one before it."""
         self.continues = gaps < RUN_GAP_SECONDS
         """(M,): whether it runs on from that one."""
         self._last: tuple[np.ndarray, Evidence] | None = None
 
-    def evidence(self, speakers: np.ndarray) -> Evidence:
-        """Of the enhanced segments, refined at the change points of (M,) `speakers`."""
-        stretches = self.stay == 0  # no voice borrows from another
-        if self._settings.context == "refine":
+    def evidence(self, speakers: np.ndarray | None = None) -> Evidence:
+        """Of the enhanced segments, refined at the change points of any (M,) `speakers`."""
+        stretches = self.stay == 0  # no local speaker borrows from another
+        if speakers is not None and self._settings.context == "refine":
             stretches[1:] |= speakers[1:] != speakers[:-1]
         if self._last is None or not np.array_equal(stretches, self._last[0]):
             weights = enhancement.refine(self._neighbour_weights, np.cumsum(stretches))
@@ -55,28 +57,42 @@ class Observations:
         scores = ((before[:-1] - after[1:]) ** 2).sum(1) / (before_noise[:-1] + after_noise[1:])
         return int(scores.argmax()) + 1
 
-    def cannot_link(self) -> np.ndarray:
-        """(M, M): the cost of giving one speaker to segments that the detector hears as different voices."""
+    def cannot_link(self, memory: Memory | None = None, start: int = 0) -> np.ndarray:
+        """(R, R): the cost of one speaker for what the detector hears as two, by how much of each it has heard nearby.
+
+        With a memory, its newest pieces come before the segments, and `start` is the frame where the window begins.
+        """
         segments, length = self.segments, self._settings.segment
-        near = self._distance * length < VOICE_SECONDS
-        same_voice = segments.local[:, None] == segments.local
-        sounding = segments.active.mean(1) * length
-        share = sounding / ((near & same_voice) @ sounding + CANNOT_LINK_SECONDS)
-        return CANNOT_LINK * np.outer(share, share) * (near & ~same_voice)
+        columns = [segments.local, (segments.position + 1) * length, segments.active.mean(1) * length]
+        if memory is not None:
+            pieces = memory.local, (memory.end - start) / FRAME_RATE, memory.seconds * (memory.local >= 0)
+            columns = [np.concatenate([old[-LINKED_PIECES:], new]) for old, new in zip(pieces, columns, strict=True)]
+        local, end, seconds = columns
+        middle = end - seconds / 2
+        near, same = np.abs(middle[:, None] - middle) < LOCAL_SECONDS, local[:, None] == local
+        share = seconds / ((near & same) @ seconds + CANNOT_LINK_SECONDS)
+        return np.outer(CANNOT_LINK * share, share) * (near & ~same)
 
-    def links(self) -> np.ndarray:
-        """(M, M): log odds, from the chain alone, that neighbours share a speaker."""
-        links = np.diag(np.log1p(LINK * self.stay[1:] / (1 - self.stay[1:])), 1)
-        return links + links.T
+    def bonds(self, cannot_link: np.ndarray) -> np.ndarray:
+        """Log odds, from the detector alone, that two observations share a speaker."""
+        bonds, later = -cannot_link, np.arange(1 - len(self.stay), 0)
+        bonds[later, later - 1] = bonds[later - 1, later] = -np.log1p(-self.stay[1:])
+        return bonds
 
-    @cached_property
-    def _distance(self) -> np.ndarray:
-        return np.abs(self.segments.position[:, None] - self.segments.position)
+    def scatter(self, evidence: Evidence, counted: np.ndarray) -> np.ndarray:
+        """Of the (M,) `counted` segments, each with the next of its run that is enhanced by none of the same frames."""
+        lag, run = 2 * self._reach + 1, np.cumsum(~self.continues)
+        first = np.flatnonzero((run[lag:] == run[:-lag]) & counted[:-lag])
+        seconds = np.minimum(self.segments.seconds[first], self.segments.seconds[first + lag])
+        return self._model.likelihood.scatter(evidence.rows(first), evidence.rows(first + lag), seconds)
+
+    @property
+    def _reach(self) -> int:
+        return 0 if self._settings.context == "none" else self._settings.reach
 
     @cached_property
     def _neighbour_weights(self) -> np.ndarray:
-        settings = self._settings
-        reach = 0 if settings.context == "none" else settings.reach
-        if settings.weights == "triangle":
-            return enhancement.triangle_weights(self._distance, reach)
-        return enhancement.poisson_weights(self._distance, reach, settings.change_rate)
+        distance = np.abs(self.segments.position[:, None] - self.segments.position)
+        if self._settings.weights == "triangle":
+            return enhancement.triangle_weights(distance, self._reach)
+        return enhancement.poisson_weights(distance, self._reach, self._settings.change_rate)

@@ -22,7 +22,7 @@ from streamdiar.turns import check_name, is_anonymous
 
 LEAST_CLIP_SECONDS = 1.5
 NOT_CLIPS = frozenset([".txt", ".md", ".json", ".rttm", ".db", ".ini", ".jpg", ".jpeg", ".png"])
-OCCASION_SECONDS = 4.0  # a voice changes between occasions, so a clip of any length tells no more than this would
+OCCASION_SECONDS = 8.0  # a voice changes between occasions, so a clip of any length tells no more than this would
 
 
 @dataclass(frozen=True)
@@ -122,7 +122,7 @@ def _hear(clip: Clip, detector: Detector, model: SpeakerModel, settings: Setting
     seconds = sum(chunk.outline.seconds.sum() for chunk in chunks)
     if seconds < LEAST_CLIP_SECONDS:
         raise StreamdiarError(f"{called} has {seconds:.1f} s of clear speech, and a voice needs {LEAST_CLIP_SECONDS} s")
-    observed = (Observations(chunk.segments(), model, settings).evidence(np.zeros(len(chunk))) for chunk in chunks)
+    observed = (Observations(chunk.segments(), model, settings).evidence() for chunk in chunks)
     evidence = Evidence.joined(*observed)
     return evidence.summed(np.full((len(evidence.weight), 1), 1 / (1 + seconds / OCCASION_SECONDS)))
 

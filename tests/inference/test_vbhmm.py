@@ -18,7 +18,8 @@ MODEL = GaussianModel(
 
 def planted(rng, speakers, noise):
     """Evidence drawn from MODEL for these speakers. Variances there are totals over the dimensions."""
-    voices = rng.standard_normal((speakers.max() + 1, SIZE)) / np.sqrt(SIZE)
+    voices = rng.standard_normal((speakers.max() + 1, SIZE))
+    voices /= np.linalg.norm(voices, axis=1, keepdims=True)
     points = voices[speakers] + rng.standard_normal((len(speakers), SIZE)) * np.sqrt(noise / SIZE)
     return Evidence(np.full(len(speakers), 1 / noise), points / noise)
 
@@ -87,7 +88,8 @@ def test_refinement_cuts_the_sum_of_equation_7_at_every_change_point():
 
 def test_merge_gains_are_differences_of_marginal_likelihoods():
     rng = np.random.default_rng(0)
-    precision, points = rng.uniform(1, 9, 4), rng.normal(0, 0.4, (4, SIZE))
+    precision, points = rng.uniform(1, 9, 4), rng.standard_normal((4, SIZE))
+    points *= (np.sqrt(1 + 1 / precision) / np.linalg.norm(points, axis=1))[:, None]  # a unit voice plus its noise
 
     def log_marginal(speakers):
         same = np.equal.outer(speakers, speakers)

@@ -10,7 +10,7 @@ def points(evidence):
 def remember(pieces, capacity):
     memory = Memory.empty(len(pieces[0][1]))
     for speaker, point in pieces:
-        memory.add(1.0, np.array(point, np.float32), 1.0, speaker, speaker, None)
+        memory.add(1.0, np.array(point, np.float32), 1.0, speaker, speaker)
         memory.shrink_to(capacity, points)
     return memory
 
@@ -36,7 +36,7 @@ def test_with_a_speaker_for_every_piece_the_longest_unheard_is_forgotten():
 def test_a_full_memory_keeps_a_new_label_that_little_speech_has_gone_out_under():
     memory = Memory.empty(1)
     for label, seconds in [(0, 3.0)] * 4 + [(4, 0.2)] + [(0, 3.0)] * 20:
-        memory.add(seconds, np.zeros(1, np.float32), seconds, 0, label, None)
+        memory.add(seconds, np.zeros(1, np.float32), seconds, 0, label)
         memory.shrink_to(4, points)
     assert len(memory) == 4 and memory.seconds[memory.label == 4].tolist() == [0.2]
 
@@ -44,6 +44,6 @@ def test_a_full_memory_keeps_a_new_label_that_little_speech_has_gone_out_under()
 def test_a_label_goes_before_a_speaker_is_forgotten():
     memory = Memory.empty(1)
     for speaker, label, seconds in (0, 0, 1.0), (1, 1, 1.0), (1, 2, 2.0):
-        memory.add(seconds, np.zeros(1, np.float32), seconds, speaker, label, None)
+        memory.add(seconds, np.zeros(1, np.float32), seconds, speaker, label)
     memory.shrink_to(2, points)
     assert (memory.label.tolist(), memory.seconds.tolist()) == ([0, 2], [1, 3])

@@ -5,7 +5,7 @@ teach speakers (eq. 3 and 4), and enhanced, to choose among them (eq. 5). The we
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -54,6 +54,13 @@ class IvectorLikelihood:
     def points(self, evidence: Evidence) -> np.ndarray:
         between = self.plda.between
         return self._plda_points(evidence, ENHANCED) * np.sqrt(between / (1 + between))
+
+    def scatter(self, first: Evidence, second: Evidence, seconds: np.ndarray) -> np.ndarray:
+        return np.zeros(2)
+
+    def scaled(self, scatter: np.ndarray) -> Self:
+        """The paper has one scale for all recordings."""
+        return self
 
     def centre(self, totals: Evidence) -> np.ndarray:
         """The paper's prior is the standard normal, whoever else is speaking."""
