@@ -83,7 +83,7 @@ def test_the_caption_example_prints_each_word_once_with_its_speaker(demo, capsys
 def test_the_agent_example_names_both_speakers(demo, tmp_path, capsys):
     encode(tmp_path / "ana.wav", cut(demo[0], 31.8, 36.8))
     names = run_examples("docs/agents.md", frames=map(bytes, as_int16(cut(demo[0], 0, 12)).reshape(-1, 320)))
-    assert "Ana stop" in capsys.readouterr().out and names["label"] == "speaker2"
+    assert "Ana stop" in capsys.readouterr().out and names["label"] == "speaker2" and names["stream"].seconds == 72
     assert len(Diarizer(voices=names["known"]).enrolled) == 1
 
 
