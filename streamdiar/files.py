@@ -14,6 +14,7 @@ from urllib.parse import unquote
 from streamdiar.errors import StreamdiarError
 
 MOST_TEXT_MEGABYTES = 64  # a million RTTM lines, or some 40 hours of Whisper's JSON with word times
+MOST_LINES = 4_000_000  # more than subtitles of that size have; shorter lines would cost gigabytes to hold
 LATEST_SECONDS = 1e10  # admits Unix times; far beyond it, floats lose the milliseconds
 
 
@@ -30,6 +31,12 @@ def read_text(path: Path, encoding: str | None = None) -> str:
         raise StreamdiarError(f"{encoding!r} is not the name of an encoding, such as utf-8 or cp1252") from error
     except UnicodeError as error:
         raise StreamdiarError(f"{path} is not {encoding} text: {error}") from error
+
+
+def split_lines(text: str, path: Path) -> list[str]:
+    if text.count("\n") > MOST_LINES:
+        raise StreamdiarError(f"{path} has over {MOST_LINES:,} lines, which is the limit")
+    return text.split("\n")
 
 
 def _detect_encoding(path: Path, data: bytes) -> str:

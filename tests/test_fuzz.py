@@ -9,6 +9,7 @@ import zlib
 
 import numpy as np
 import pytest
+from caps import capped
 from helpers import RATE, ROOT
 
 from streamdiar import Diarization, Diarizer, StreamdiarError, Turn
@@ -58,16 +59,17 @@ def damaged_structures(data, count=400):
 
 
 def check_each(inputs, use):
-    """Both outcomes must occur, or the damage tests nothing."""
+    """Each under the caps. Both outcomes must occur, or the damage tests nothing."""
     outcomes = set()
     for given in inputs:
         try:
-            use(given)
+            with capped():
+                use(given)
             outcomes.add("used")
         except StreamdiarError as error:
             assert len(str(error).splitlines()) == 1, given
             outcomes.add("refused")
-        except Exception as error:
+        except BaseException as error:
             error.add_note(f"on {given!r:.600}")
             raise
     assert outcomes == {"used", "refused"}

@@ -1,4 +1,4 @@
-"""Input past a stated limit is refused by name, before it is read."""
+"""Input past a stated limit is refused by name, before it is read, and under caps on memory and time."""
 
 import tracemalloc
 
@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import soundfile
 import soxr
+from caps import capped
 from helpers import RATE, cut
 
 from streamdiar import Diarization, Diarizer, StreamdiarError, Turn, diarize
@@ -13,6 +14,12 @@ from streamdiar.audio.intake import HIGHEST_RATE, MOST_CHANNELS
 from streamdiar.results.scoring import score
 from streamdiar.server.access import read_token
 from streamdiar.speakers.catalogue import WEIGHTS
+
+
+@pytest.fixture(autouse=True)
+def under_the_caps():
+    with capped():
+        yield
 
 
 def hollow_file(path, size):
@@ -62,6 +69,16 @@ def test_a_token_or_a_calibration_is_held_to_the_limit_of_text_files(tmp_path):
 def test_a_report_that_is_too_large_is_refused(tmp_path):
     with pytest.raises(StreamdiarError, match="over 256 MB"):
         Diarization.load(hollow_file(tmp_path / "a.html", 256 * 10**6 + 1))
+
+
+@pytest.mark.parametrize(
+    ("suffix", "item"),
+    [("json", "[],"), ("json", "{}"), ("jsonl", "[],"), ("jsonl", "\n"), ("rttm", "\n"), ("srt", "a\n")],
+)
+def test_a_text_file_of_countless_small_items_is_refused(tmp_path, suffix, item):
+    (path := tmp_path / f"a.{suffix}").write_text(item * 10**7)
+    with pytest.raises(StreamdiarError, match="over [48],000,000 (lines|values), which is the limit"):
+        Diarization.load(path, encoding="utf-8")
 
 
 def test_labelling_with_a_crowd_that_all_talk_at_once_is_refused():

@@ -9,6 +9,7 @@ import msgspec
 
 from streamdiar.errors import StreamdiarError
 
+MOST_VALUES = 8_000_000  # more than a real file of the largest size has; `[[],[],…]` would cost gigabytes
 SPACE = re.compile(r"[\s\ufeff]*")  # cat keeps each file's byte-order mark
 
 
@@ -18,6 +19,8 @@ class BadJsonError(StreamdiarError):
 
 def documents(text: str, source: object) -> Iterator[Any]:
     """Each JSON value in a text: there are several in JSON Lines, and in what Vosk prints."""
+    if sum(map(text.count, "[{,")) > MOST_VALUES:
+        raise StreamdiarError(f"{source} has over {MOST_VALUES:,} values, which is the limit")
     decoder, position = json.JSONDecoder(strict=False), 0  # unlike msgspec's, it takes the NaN that WhisperX writes
     while (space := SPACE.match(text, position)) and space.end() < len(text):
         try:

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from streamdiar.files import LATEST_SECONDS
+from streamdiar.files import LATEST_SECONDS, split_lines
 from streamdiar.results.parsing import BadJsonError, checked, documents
 from streamdiar.results.result import Result
 from streamdiar.turns import Alias, Turn, join_turns
@@ -56,10 +56,10 @@ def from_record(record: Any, path: Path) -> Result:
 def from_json_lines(text: str, path: Path) -> list[Result]:
     """Each recording's final turns, under the labels that its speakers had in the end."""
     recordings: dict[str, list[_Update]] = defaultdict(list)
-    lines = text.split("\n")
+    lines = split_lines(text, path)
     for number, line in enumerate(lines, 1):
         try:
-            for record in documents(line, "this"):
+            for record in documents(line, f"{path}, line {number}"):
                 update = checked(record, _Update, f"{path}, line {number}")
                 recordings[update.recording].append(update)
         except BadJsonError as error:

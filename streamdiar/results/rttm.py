@@ -8,7 +8,7 @@ from typing import BinaryIO
 from unicodedata import normalize
 
 from streamdiar.errors import StreamdiarError
-from streamdiar.files import LATEST_SECONDS, read_text
+from streamdiar.files import LATEST_SECONDS, read_text, split_lines
 from streamdiar.turns import Turn, Update, join_turns, one_word
 
 LONGEST_HELD_SECONDS = 4.0
@@ -83,7 +83,7 @@ def read_uem(path: Path, encoding: str | None = None) -> dict[str, list[tuple[fl
 
 
 def _rows(path: Path, encoding: str | None) -> Iterator[tuple[str, list[str]]]:
-    for number, line in enumerate(read_text(path, encoding).split("\n"), 1):
+    for number, line in enumerate(split_lines(read_text(path, encoding), path), 1):
         fields = normalize("NFC", line).lstrip("\ufeff").split()  # cat keeps each file's byte-order mark
         if fields and not fields[0].startswith((";", "#")):
             yield f"{path}, line {number}", fields

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from streamdiar.errors import StreamdiarError
+from streamdiar.files import split_lines
 from streamdiar.results.subtitles import WORD_JOINER, Cue, Layout, stamp
 from streamdiar.turns import is_anonymous
 
@@ -39,7 +40,7 @@ class _Block:
 
 def read_cues(text: str, form: str, path: Path) -> list[Cue]:
     """A bad cue gets a warning, and keeps its words."""
-    blocks, faults = _parse(text, form)
+    blocks, faults = _parse(split_lines(text, path), form)
     if faults and all(block.start is None for block in blocks):
         raise StreamdiarError(f"{path}, {faults[0].rpartition(';')[0]}")
     more = [f"and {len(faults) - MOST_WARNINGS:,} more faults"] if len(faults) > MOST_WARNINGS else []
@@ -62,11 +63,11 @@ def seconds_of(hours: str | None, minutes: str, seconds: str, fraction: str | No
     return float(f"{int(hours or 0) * 3600 + int(minutes) * 60 + int(seconds)}.{fraction or 0}")
 
 
-def _parse(text: str, form: str) -> tuple[list[_Block], list[str]]:
+def _parse(file: list[str], form: str) -> tuple[list[_Block], list[str]]:
     blocks: list[_Block] = []
     faults: list[str] = []
     notes: list[str] = []
-    for number, lines in _paragraphs(text):
+    for number, lines in _paragraphs(file):
         timed = next((index for index, line in enumerate(lines[:2]) if TIMING.fullmatch(line)), None)
         is_note = form == "vtt" and re.match(r"(WEBVTT|NOTE|STYLE|REGION)\b", lines[0])
         if is_note and (timed is None or lines[0].startswith("WEBVTT")):
@@ -100,11 +101,11 @@ def _parse(text: str, form: str) -> tuple[list[_Block], list[str]]:
     return blocks, faults
 
 
-def _paragraphs(text: str) -> Iterator[tuple[int, list[str]]]:
+def _paragraphs(lines: list[str]) -> Iterator[tuple[int, list[str]]]:
     """Groups of lines, each with its first line's number. A blank line ends one, and a second timing does too."""
     block: list[str] = []
     first = 1
-    for number, whole in enumerate([*text.split("\n"), ""], 1):
+    for number, whole in enumerate([*lines, ""], 1):
         line = whole.lstrip("\ufeff").strip()
         if whole.isspace() and block and TIMING.fullmatch(block[-1]):
             continue  # YouTube begins a cue's text with a line of one space
