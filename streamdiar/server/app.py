@@ -15,6 +15,7 @@ from websockets.http11 import Request, Response
 from streamdiar.heap import give_memory_back
 from streamdiar.server import limits, web
 from streamdiar.server.access import SUBPROTOCOL, Access
+from streamdiar.server.connection import AudioConnection
 from streamdiar.server.metrics import Metrics
 from streamdiar.server.options import Offer
 from streamdiar.server.pool import Pool
@@ -61,6 +62,7 @@ class Server:
             self._config.host,
             self._config.port,
             ssl=self._config.tls,
+            create_connection=AudioConnection,
             process_request=self._route,
             select_subprotocol=_select_subprotocol,
             compression=None,  # audio hardly compresses, and a compressed frame could hide a large one
@@ -114,7 +116,7 @@ class Server:
         return None if is_stream else web.respond(200, generate_latest(self._metrics.registry), CONTENT_TYPE_LATEST)
 
     async def _connected(self, socket: ServerConnection) -> None:
-        assert socket.request
+        assert socket.request and isinstance(socket, AudioConnection)
         path, _, query = socket.request.path.partition("?")
         kind, query = (DiartSession, DIART_QUERY) if path == "/" else (Session, query)
         try:
@@ -138,7 +140,7 @@ class Server:
         if not self._sessions:
             give_memory_back()
 
-    async def _stream(self, socket: ServerConnection, kind: type[Session], query: str) -> None:
+    async def _stream(self, socket: AudioConnection, kind: type[Session], query: str) -> None:
         request = self._config.offer.request(query)
         if refusal := self._refusal():
             raise refusal

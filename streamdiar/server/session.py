@@ -6,11 +6,10 @@ import time
 from itertools import count
 from typing import Any
 
-from websockets.asyncio.server import ServerConnection
-
 from streamdiar.online.governor import Governor
 from streamdiar.server import limits, messages
 from streamdiar.server.backlog import Backlog
+from streamdiar.server.connection import AudioConnection
 from streamdiar.server.metrics import Metrics
 from streamdiar.server.options import StreamRequest
 from streamdiar.server.pipes import Reply
@@ -25,7 +24,7 @@ class Session:
     is_diart = False
 
     def __init__(
-        self, socket: ServerConnection, request: StreamRequest, worker: Worker, metrics: Metrics, idle_seconds: float
+        self, socket: AudioConnection, request: StreamRequest, worker: Worker, metrics: Metrics, idle_seconds: float
     ) -> None:
         self._socket, self._request, self._worker, self._metrics = socket, request, worker, metrics
         self._options, self._idle_seconds = request.options, idle_seconds
@@ -84,7 +83,7 @@ class Session:
                 self._room.clear()
                 await self._room.wait()
             self._quiet_since = time.monotonic()
-            frame = await self._socket.recv()
+            frame = await self._socket.recv_after_audio(None if self._ended or self.is_diart else self._add_at_once)
             self._quiet_since = None
             await self._handle(frame)
             if number % limits.FRAMES_A_TURN == 0:
@@ -115,6 +114,12 @@ class Session:
             case call:
                 self._backlog.add_call(call)
                 self._work.set()
+
+    def _add_at_once(self, audio: bytes) -> None:
+        self._quiet_since = time.monotonic()
+        self._add(audio)
+        if self._backlog.is_full:
+            self._socket.take_audio = None
 
     def _add(self, audio: bytes) -> None:
         self._backlog.add(audio, time.monotonic())

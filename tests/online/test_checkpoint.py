@@ -40,9 +40,7 @@ def test_a_checkpoint_with_a_full_memory_is_under_200_kb_on_the_wire(demo, share
     diarizer.push(cut(demo[0], 0, 16))
     memory, random = diarizer._stream.engine.tracker.memory, np.random.default_rng(0)
     while len(memory) < diarizer.settings.memory:  # with noise, which packs worse than speech would
-        memory.add(
-            random.uniform(1, 2), random.normal(0, 0.1, memory.moment.shape[1]), random.uniform(1, 3), 0, 0
-        )
+        memory.add(random.uniform(1, 2), random.normal(0, 0.1, memory.moment.shape[1]), random.uniform(1, 3), 0, 0)
     diarizer.push(cut(demo[0], 16, 17))
     assert len(memory) == diarizer.settings.memory and len(diarizer.save(audio=False)) * 4 / 3 < 200_000
 

@@ -45,11 +45,23 @@ def test_four_clients_at_once_and_one_twice_in_turn_get_the_files_turns(server, 
 
 def test_a_stream_is_ready_then_updates_and_checkpoints_then_a_summary(server, talk):
     samples, expected = talk
-    messages, close_code = server.exchange("checkpoint_every=5", samples.tobytes(), END)
+    messages, close_code = server.exchange("checkpoint_every=5&live=false", samples.tobytes(), END)
     assert re.fullmatch(r"ready (update )+(checkpoint (update )+)+summary", " ".join(m["type"] for m in messages))
     assert messages[0] == {"type": "ready", "offset": 0, "latency": 2.0, "model": "builtin"}
     talk_time = {name: sum(t.duration for t in expected if t.speaker == name) for name in labels(expected)}
     assert (messages[-1]["seconds"], messages[-1]["talk_time"], close_code) == (10, pytest.approx(talk_time), 1000)
+
+
+def test_audio_keeps_its_order_among_fragmented_messages_and_pings(server, talk):
+    samples, expected = talk
+    with server.connect("live=false") as websocket:
+        read_until(websocket, "ready")
+        for number, frame in enumerate(pieces(samples.tobytes(), 641)):
+            websocket.send([frame[:9], frame[9:]] if number % 7 == 3 else frame)
+            if number % 11 == 5:
+                websocket.ping()
+        websocket.send(END)
+        assert finals(read_all(websocket)) == expected
 
 
 def test_final_until_advances_in_silence(server):
