@@ -25,7 +25,7 @@ type Number = Annotated[float, Meta(ge=-1e30, le=1e30)]
 type Amount = Annotated[float, Meta(ge=0, le=1e30)]
 type Text = Annotated[str, Meta(max_length=1000)]
 type Some[Item] = Annotated[list[Item], Meta(max_length=MOST_ITEMS)]
-type Turn = tuple[Amount, Amount, Text, Amount]  # start, end, speaker, confidence
+type Turn = tuple[Amount, Amount, Text, Annotated[float, Meta(ge=0, le=1)]]  # start, end, speaker, confidence
 
 
 class Damaged(StreamdiarError):

@@ -83,6 +83,8 @@ def load(saved: schema.Checkpoint, stream: Stream) -> None:
     stream.timeline, stream.finished = Timeline(**timeline | records), saved.finished
     clock = (saved.audio.until + saved.audio.skipped) / saved.audio.rate
     require(saved.timeline.final_until <= clock, "it has labels for unheard audio")
+    turns = *saved.timeline.recent, *saved.timeline.pending, *saved.timeline.final
+    require(all(start < end for start, end, _, _ in turns), "it has a turn that ends before it starts")
     for block in (None, *blocks):
         stream.hear_again(block)
 

@@ -132,6 +132,8 @@ def test_cut_or_changed_bytes_are_refused(saved):
         lambda state: setattr(state.handover, "moments", Array.of(-state.handover.moments.read())),
         lambda state: setattr(state.timeline, "final_until", float("inf")),
         lambda state: setattr(state.timeline, "recent", ["a turn"]),
+        lambda state: setattr(state.timeline, "final", [(2, 1, "speaker1", 0.5)]),
+        lambda state: setattr(state.timeline, "final", [(1, 2, "speaker1", 7)]),
     ],
 )
 def test_an_impossible_state_is_refused_though_its_checksum_is_right(saved, damage):
