@@ -24,8 +24,8 @@ def pair_labels(reference: list[Turn], found: list[Turn]) -> dict[str, str]:
     return {list(given)[row]: list(truth)[column] for row, column in pairs}
 
 
-def judge(reference: list[Turn], found: list[Turn]) -> list[tuple[float, bool]]:
-    """Each turn's confidence, and whether it is right."""
+def judge(reference: list[Turn], found: list[Turn], since: float = 0) -> list[tuple[float, bool]]:
+    """The confidence of each turn that starts at that time or later, and whether it is right."""
     if not found:
         return []
     truth = speaking(reference, round(max(turn.end for turn in (*reference, *found)) * FRAME_RATE))
@@ -33,7 +33,7 @@ def judge(reference: list[Turn], found: list[Turn]) -> list[tuple[float, bool]]:
     anyone, judged = np.any(list(truth.values()), 0), []
     for turn in found:
         span = slice(round(turn.start * FRAME_RATE), round(turn.end * FRAME_RATE))
-        if spoken := anyone[span].sum():
+        if (spoken := anyone[span].sum()) and turn.start >= since:
             judged.append((turn.confidence, turn.speaker in person and person[turn.speaker][span].sum() > spoken / 2))
     return judged
 

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.special import expit, logit
 
 from streamdiar.bic.changes import Cutter
 from streamdiar.bic.criterion import frame_sums, moment_size
 from streamdiar.bic.listener import Listener
 from streamdiar.bic.speakers import BicSpeakers
 from streamdiar.clock import FRAME_RATE
+from streamdiar.inference.decisions import LARGEST_LOG_ODDS
 from streamdiar.inference.labelled import Cut, Labelled
 from streamdiar.inference.vbhmm import forward_backward
 from streamdiar.settings import Settings
@@ -18,6 +20,10 @@ CELL_FRAMES = 12  # that share a label
 LONGEST_PIECE_FRAMES = 200
 FRAME_WORTH = 0.07  # neighbouring frames are far from independent
 SPEECH_STAY, PAUSE_STAY = 0.99, 0.7  # the chance that a cell has the speaker of the one before it
+# A posterior takes the speakers as known, and averages 0.99 where four labels in five are right. These are a logistic
+# regression of "the label is right" on the evaluation sets, as a fallback and alone.
+CONFIDENCE_BIAS, ODDS_WEIGHT = -0.5, 0.64
+ONLY_SPEAKER_CONFIDENCE = 0.64  # a second person may not have been found yet
 
 
 @dataclass
@@ -61,10 +67,10 @@ class BicTracker:
         return Labelled(now, self.final_frames, frames, final, pending, labels, confidence, merged, changes=changes)
 
     def _label(self, cells: np.ndarray, sounding: np.ndarray, settled: int) -> tuple[np.ndarray, np.ndarray]:
-        """Each cell's label and its probability."""
+        """Each cell's label, and the chance that it is right."""
         known = self.speakers.labels
         if len(known) < 2:
-            return np.full(len(cells), known.max(initial=0)), np.ones(len(cells))
+            return np.full(len(cells), known.max(initial=0)), np.full(len(cells), ONLY_SPEAKER_CONFIDENCE)
         if len(self.belief) < self.speakers.count:
             self.belief = np.append(self.belief, np.zeros(self.speakers.count - len(self.belief)))
         emissions = FRAME_WORTH * self.speakers.log_likelihoods(frame_sums(cells, sounding))
@@ -72,4 +78,5 @@ class BicTracker:
         stay = np.append(0, np.where(sounding.any(1), SPEECH_STAY, PAUSE_STAY))
         posteriors, _ = forward_backward(emissions, stay, np.full(len(known), 1 / len(known)))
         self.belief[known] = posteriors[settled // CELL_FRAMES]
-        return known[posteriors[1:].argmax(1)], posteriors[1:].max(1)
+        log_odds = logit(np.minimum(posteriors[1:].max(1), expit(LARGEST_LOG_ODDS)))
+        return known[posteriors[1:].argmax(1)], expit(CONFIDENCE_BIAS + ODDS_WEIGHT * np.arcsinh(log_odds))

@@ -55,6 +55,14 @@ def test_the_fallback_starts_in_overload_and_ends_after_it(overloaded):
     assert any(update.changes for update in overloaded.updates if update.fallback)
 
 
+def test_bic_claims_less_confidence_than_the_full_engine(overloaded):
+    full, bic = (
+        [piece.confidence for update in overloaded.updates if update.fallback == on for piece in update.final]
+        for on in (False, True)
+    )
+    assert 0.7 < np.median(bic) < min(0.9, np.median(full))
+
+
 def test_the_lag_stays_bounded(overloaded):
     assert 1 < max(overloaded.lags) < 5  # with no fallback, it would reach 18 s
     assert overloaded.lags[-1] == 0
