@@ -120,7 +120,7 @@ class Screen:
         self.run("""
             window.audio = document.querySelector("audio");
             window.soughtAt = null;
-            audio.addEventListener("seeking", () => (soughtAt = audio.currentTime), { once: true });
+            audio.addEventListener("seeking", () => (window.soughtAt = audio.currentTime), { once: true });
         """)
         action()
         wait_until(lambda: self.run("return soughtAt !== null && audio.currentTime > soughtAt + 0.05"))

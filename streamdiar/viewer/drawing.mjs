@@ -15,6 +15,7 @@ const TICK_SECONDS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7
 const TICK_PIXELS = 72;
 const RULER_PIXELS = 24;
 const BAR_PIXELS = 3;
+const SLIVERS_SHARE = 0.15; // of a lane, at most
 
 /** A canvas, cleared, with a span of time across its width. */
 class Sheet {
@@ -48,10 +49,14 @@ class Sheet {
     return times;
   }
 
-  /** Begin the path of a span's block, and give its left and right. @param {Span} span */
-  block({ start, end }, grown = 0) {
+  /**
+   * Begin the path of a span's block, and give its left and right.
+   * @param {Span} span @param {number} among  A sliver is widened to a pixel, unless so many would fill the lane.
+   */
+  block({ start, end }, among = 1, grown = 0) {
     const [left, right] = [Math.max(-10, this.x(start)), Math.min(this.width + 10, this.x(end))];
-    const width = right - left > 4 ? right - left - 1 : Math.max(1, right - left); // a split shows as a hairline
+    const least = Math.min(1, (SLIVERS_SHARE * this.width) / among);
+    const width = right - left > 4 ? right - left - 1 : Math.max(least, right - left); // a split shows as a hairline
     const top = Math.round(this.height * 0.19) - grown;
     this.pen.beginPath();
     if (width > 4 || grown) this.pen.roundRect(left - grown, top, width + 2 * grown, this.height - 2 * top, 4 + grown);
@@ -127,8 +132,9 @@ export function drawLane(canvas, view, colour, { turns, pending, selection }) {
   const { pen, height } = sheet;
   sheet.grid();
   Object.assign(pen, { strokeStyle: colour, font: `700 12px ${sheet.style.fontFamily}`, textAlign: "center" });
-  for (const turn of sheet.visible(turns)) {
-    const [left, right] = sheet.block(turn);
+  const shown = sheet.visible(turns);
+  for (const turn of shown) {
+    const [left, right] = sheet.block(turn, shown.length);
     pen.fillStyle = isUnsure(turn) ? `${colour}55` : colour;
     pen.fill();
     if (!isUnsure(turn) || right - left < 4) continue;
@@ -150,7 +156,7 @@ export function drawLane(canvas, view, colour, { turns, pending, selection }) {
     pen.restore();
   }
   if (selection && intersects(selection, view)) {
-    sheet.block(selection, 2.5);
+    sheet.block(selection, 1, 2.5);
     Object.assign(pen, { strokeStyle: sheet.style.color, lineWidth: 2 }).stroke();
   }
 }
@@ -160,8 +166,9 @@ export function drawOverlaps(canvas, view, overlaps) {
   const sheet = new Sheet(canvas, view);
   sheet.grid();
   sheet.pen.fillStyle = sheet.style.color;
-  for (const overlap of sheet.visible(overlaps)) {
-    sheet.block(overlap);
+  const shown = sheet.visible(overlaps);
+  for (const overlap of shown) {
+    sheet.block(overlap, shown.length);
     sheet.pen.fill();
   }
 }

@@ -76,12 +76,11 @@ export class Lines {
   /** Scroll the list, but not the page. @param {number} line */
   reveal(line) {
     const row = this.#rows[line];
-    // A page's height is a guess until it is laid out, so the second try corrects the first.
-    for (let tries = 0; tries < 2; tries++) {
-      const [own, { top, bottom }] = [row.getBoundingClientRect(), this.#opening()];
-      if (own.top >= top && own.bottom <= bottom - MARGIN_PIXELS) return;
-      this.element.scrollTop += own.top - top - (bottom - top) / 5;
-    }
+    // A page's height is a guess until it is laid out, which would otherwise wait until the list is in the window.
+    for (const page of this.element.children) page.classList.toggle("revealed", page === row.parentElement);
+    const [own, { top, bottom }] = [row.getBoundingClientRect(), this.#opening()];
+    if (own.top >= top && own.bottom <= bottom - MARGIN_PIXELS) return;
+    this.element.scrollTop += own.top - top - (bottom - top) / 5;
   }
 
   /** @param {Survey} result */
@@ -127,8 +126,10 @@ export class Lines {
   /** Mark what is heard, and keep it in view unless the reader has scrolled away. @param {number} time @param {boolean} hasJumped */
   #follow(time, hasJumped) {
     const { selection } = this.#scene.review;
-    const isSelected = (/** @type {Line} */ line) => line.speaker === selection?.speaker && holds(line, time + 0.001);
-    const chosen = this.lines.findIndex(isSelected);
+    // Its end counts too, for that is where the playhead waits when a selection has been played.
+    const isSelected = (/** @type {Line} */ line) =>
+      line.speaker === selection?.speaker && intersects(line, { start: time - 0.001, end: time + 0.001 });
+    const chosen = this.lines.findLastIndex(isSelected);
     const index = chosen >= 0 ? chosen : this.lines.findLastIndex((line) => line.start <= time + 0.001);
     const [line, row] = [this.lines[index], this.#rows[index]];
     if (row && (hasJumped || (row !== this.#heard && (!this.#heard || this.#shows(this.#heard))))) this.reveal(index);

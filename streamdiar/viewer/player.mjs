@@ -77,8 +77,9 @@ export class Player {
   /** Pause at the end of what was to be played. */
   keepWatch() {
     if (this.time < Math.min(this.#until, this.duration)) return;
-    this.#until = Infinity;
     this.audio.pause();
+    if (this.hasSound && this.time > this.#until) this.audio.currentTime = this.#until; // and not in the next turn
+    this.#until = Infinity;
   }
 
   #play() {

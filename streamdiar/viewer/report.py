@@ -14,6 +14,7 @@ from urllib.parse import quote
 
 FOLDER = Path(__file__).parent
 MOST_AUDIO_HOURS = 8  # 150 MB of page; browsers refuse a few times that
+PIECE_BYTES = 45_000  # Chromium reads many short texts six times as fast as one long one
 IMPORT = re.compile(r'^import \{[^}]*\} from "\./(.+)";\n', re.MULTILINE)
 
 
@@ -27,8 +28,8 @@ def report(record: Mapping[str, Any], audio: Path | None, track: int | None = No
 
 
 def pack(record: Mapping[str, Any], mp3: bytes, levels: bytes) -> str:
-    page = _filled(refilled(blank_report(), record), "levels", base64.b64encode(levels).decode())
-    return _filled(page, "sound", base64.b64encode(mp3).decode())
+    page = _filled(refilled(blank_report(), record), "levels", _base64(levels))
+    return _filled(page, "sound", _base64(mp3))
 
 
 def refilled(page: str, record: Mapping[str, Any]) -> str:
@@ -59,6 +60,11 @@ def _bundle(entry: str) -> str:
     imports = {path.name: IMPORT.findall(_text(path.name)) for path in sorted(FOLDER.glob("*.mjs"))}
     names = [name for name in TopologicalSorter(imports).static_order() if name != entry]
     return "".join(IMPORT.sub("", _text(name)) for name in (*names, entry))
+
+
+def _base64(data: bytes) -> str:
+    pieces = (base64.b64encode(data[start : start + PIECE_BYTES]) for start in range(0, len(data), PIECE_BYTES))
+    return b"<wbr>".join(pieces).decode()
 
 
 def _text(name: str) -> str:

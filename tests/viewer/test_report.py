@@ -81,6 +81,14 @@ def test_the_transcript_follows_the_sound(view):
     assert view.run(IS_IN_VIEW, ".heard")
 
 
+def test_a_selection_that_has_been_played_keeps_the_playhead_and_the_transcript(view):
+    view.press(Keys.RIGHT, Keys.DOWN)
+    view.run("document.querySelector('audio').playbackRate = 4")
+    view.press("r")
+    wait_until(lambda: view.run("const audio = document.querySelector('audio'); return audio.paused && !audio.seeking"))
+    assert view.texts(".time b, .heard p") == [" Línea n10", "0:12"]
+
+
 def test_a_search_goes_from_match_to_match(view):
     view.press("/", "linea N4")
     assert view.texts("output") == ["3 found"]
