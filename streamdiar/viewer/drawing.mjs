@@ -175,7 +175,9 @@ export function drawOverlaps(canvas, view, overlaps) {
 
 /** The whole recording as one strip. @param {HTMLCanvasElement} canvas @param {number} duration @param {Survey} result */
 export function drawOverview(canvas, duration, result) {
-  const { pen, width, height } = new Sheet(canvas, { start: 0, end: duration });
+  const { pen } = new Sheet(canvas, { start: 0, end: duration });
+  const { width, height } = canvas;
+  pen.resetTransform(); // to the screen's own pixels, or seams would show between the columns
   const [step, colourAt] = [duration / width, colourist(result)];
   for (let x = 0; x < width; x++) {
     pen.fillStyle = colourAt({ start: x * step, end: (x + 1) * step }) ?? GRID;
