@@ -2,13 +2,14 @@
 
 The meeting is simulated: three hours, twenty speakers and 30,000 words. Its sound is the demo's, repeated.
 Times run from the start of loading, or from a key press, to the end of the frame that shows the result.
+CPU is the time of the page's main thread, which other work on the machine hardly changes.
 """
 
 import random
 import shutil
 import statistics
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
-from math import ceil
+from math import ceil, isnan, nan
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -22,6 +23,21 @@ DEMO = Path(streamdiar.__file__).parent / "cli" / "demo.opus"
 WORDS = "the a we it and to of that budget garden Saturday think should really meeting number because next plan".split()  # noqa: SIM905
 NAMES = "Ana María Fernández de la Cruz y Villalobos", "Bo", "李明", "مريم", "Dr. Chidi Okonkwo-Harrington"
 
+# Each has its key, a name to type first, and how the viewer's announcement begins.
+STEPS = [
+    ("next unsure turn", "n", None, ""),
+    ("give a turn", "9", None, "Gave the turn"),
+    ("split a turn", "s", None, "Split the turn"),
+    ("rename", "Enter", "Zoë", "speaker"),
+    ("merge", "Enter", "Bo", "Merged Zoë into Bo"),
+    ("undo", "z", None, "Undone: Zoë is now Bo"),
+]
+
+PAUSE_IN_TURN = """
+    const audio = document.querySelector("audio");
+    audio.pause();
+    audio.currentTime = audio.played.length ? audio.played.start(0) + 0.2 : 0;
+"""
 READY = """
     const done = arguments[0];
     (function check() {
@@ -72,23 +88,27 @@ def long_report():
     return pack(record, mp3 * repeats, levels * (repeats + 1))
 
 
-def measure(driver, page, repeats):
-    times = {}
-    for repeat in range(repeats):
-        driver.get("about:blank")
-        driver.get(page.as_uri())
-        times.setdefault("ready, with sound", []).append(driver.execute_async_script(READY))
-        steps = [("next unsure turn", "n", None), ("give a turn", str(1 + repeat % 9), None)]
-        steps += [
-            ("split a turn", "s", None),
-            ("rename", "Enter", "Zoë"),
-            ("merge", "Enter", "Bo"),
-            ("undo", "z", None),
-        ]
-        for step, key, name in steps:
-            times.setdefault(step, []).append(driver.execute_async_script(TIME_EDIT, key, name))
-        assert driver.find_element("css selector", ".news").text == "Undone: Zoë is now Bo"
-    return times
+def cpu_ms(driver):
+    """Of the page's main thread, so far. Firefox does not tell."""
+    if driver.name != "chrome":
+        return nan
+    metrics = driver.execute_cdp_cmd("Performance.getMetrics", {})["metrics"]
+    return next(1000 * metric["value"] for metric in metrics if metric["name"] == "TaskDuration")
+
+
+def measure(driver, page):
+    """Each step, with its milliseconds by the clock and of CPU."""
+    driver.get("about:blank")
+    if driver.name == "chrome":
+        driver.execute_cdp_cmd("Performance.disable", {})
+        driver.execute_cdp_cmd("Performance.enable", {"timeDomain": "threadTicks"})
+    driver.get(page.as_uri())
+    yield "ready, with sound", driver.execute_async_script(READY), cpu_ms(driver)
+    for step, key, name, news in STEPS:
+        driver.execute_script(PAUSE_IN_TURN)
+        before = cpu_ms(driver)
+        yield step, driver.execute_async_script(TIME_EDIT, key, name), cpu_ms(driver) - before
+        assert driver.execute_script("return document.querySelector('.news').textContent").startswith(news), step
 
 
 def main():
@@ -102,10 +122,12 @@ def main():
         print(f"The report has {page.stat().st_size / 1e6:.0f} MB.\n")
         with (start_firefox if arguments.firefox else start_chromium)(shutil.which, folder) as driver:
             driver.set_window_size(1440, 1000)
-            times = measure(driver, page, arguments.repeats)
-    print_header(["Step", "Median, ms", "Worst, ms"])
-    for step, values in times.items():
-        print_row([step, f"{statistics.median(values):.0f}", f"{max(values):.0f}"])
+            runs = [list(measure(driver, page)) for _ in range(arguments.repeats)]
+    print_header(["Step", "Median, ms", "Worst, ms", "Median CPU, ms", "Worst CPU, ms"])
+    for repeats in zip(*runs, strict=True):
+        steps, clock, cpu = zip(*repeats, strict=True)
+        figures = statistics.median(clock), max(clock), statistics.median(cpu), max(cpu)
+        print_row([steps[0], *("" if isnan(figure) else f"{figure:.0f}" for figure in figures)])
 
 
 if __name__ == "__main__":
