@@ -1,9 +1,9 @@
 """A command never loses a file: one whose content would change is first kept as a numbered backup."""
 
 import os
+import re
 import shutil
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 
 from streamdiar.cli.messages import say
@@ -48,9 +48,8 @@ class GrowingFile:
 
 def _back_up(path: Path) -> None:
     """A copy, so that the file itself is there at every moment."""
-    backups = (path.with_name(f"{path.name}.~{number}~") for number in count(1))
-    backup = next(backup for backup in backups if not os.path.lexists(backup))
     try:
+        backup = _next_backup(path)
         with path.open("rb") as old, backup.open("xb") as copy:
             try:
                 with suppress(OSError):  # not every disk has permissions
@@ -65,3 +64,10 @@ def _back_up(path: Path) -> None:
     except OSError as error:
         raise StreamdiarError(f"cannot keep a backup of {path}, so it stays as it is: {error.strerror}") from error
     say(f"kept the earlier {path} as {backup.name}")
+
+
+def _next_backup(path: Path) -> Path:
+    """As in GNU's tools, the highest number is the newest, whichever have been deleted."""
+    pattern = re.compile(rf"{re.escape(path.name)}\.~([0-9]+)~", re.IGNORECASE)  # some disks ignore case
+    numbers = (int(match[1]) for name in os.listdir(path.parent) if (match := pattern.fullmatch(name)))
+    return path.with_name(f"{path.name}.~{max(numbers, default=0) + 1}~")

@@ -11,7 +11,7 @@ from helpers import DEMO_AUDIO, DEMO_RTTM, ROOT, cut
 from media import encode
 
 from streamdiar.cli import outputs
-from streamdiar.cli.backups import GrowingFile
+from streamdiar.cli.backups import GrowingFile, write_file
 
 OPTIONS = "--method", "bic", "--out", "out"
 
@@ -47,6 +47,13 @@ def test_a_file_is_kept_as_a_numbered_backup_only_if_its_content_changes(command
         Path("out", name).write_text(text)
         assert run(*arguments).err == f"streamdiar: kept the earlier {Path('out', name)} as {name}.~{number}~\n"
     assert results() == {name: result} | {f"{name}.~{number}~": text for number, text in enumerate(own, 1)}
+
+
+def test_the_newest_backup_has_the_highest_number_after_others_are_deleted():
+    for name in ("a[1]", "a[1].~10~", "a[1].~9~", "a1.~20~"):
+        Path("out", name).write_text(name)
+    write_file(Path("out/a[1]"), b"new")
+    assert results()["a[1].~11~"] == "a[1]"
 
 
 def test_a_corrected_transcript_is_kept_when_it_is_labelled_again():
