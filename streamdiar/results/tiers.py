@@ -1,10 +1,11 @@
 """A tier for each speaker: Praat's TextGrid and ELAN's EAF."""
 
 import mimetypes
+import re
 from collections.abc import Iterable
 from itertools import count
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import unquote
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from streamdiar.results.display import one_line
@@ -20,6 +21,7 @@ EAF_HEADER = {
     "xmlns:xsi": "http://www.w3.org/2001/XMLSchema-instance",
     "xsi:noNamespaceSchemaLocation": "http://www.mpi.nl/tools/elan/EAFv3.0.xsd",
 }
+ELAN_MEDIA_TYPES = {".wav": "audio/x-wav", ".mp4": "video/mp4", ".mpg": "video/mpeg", ".mov": "video/quicktime"}
 
 
 def as_textgrid(cues: Iterable[Cue], duration: float) -> str:
@@ -41,8 +43,7 @@ def as_eaf(cues: Iterable[Cue], audio: Path | None) -> str:
     document = Element("ANNOTATION_DOCUMENT", EAF_HEADER)
     header = SubElement(document, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds")
     if audio:
-        places = {"MEDIA_URL": audio.absolute().as_uri(), "RELATIVE_MEDIA_URL": f"./{quote(bytes(Path(audio.name)))}"}
-        SubElement(header, "MEDIA_DESCRIPTOR", places, MIME_TYPE=mimetypes.guess_file_type(audio)[0] or "audio/*")
+        SubElement(header, "MEDIA_DESCRIPTOR", _media(audio))
     order, tiers, numbers = SubElement(document, "TIME_ORDER"), _tiers(cues), count(1)
     slots: list[tuple[int, str]] = []
     for speaker, intervals in tiers.items():
@@ -59,6 +60,14 @@ def as_eaf(cues: Iterable[Cue], audio: Path | None) -> str:
     SubElement(document, "LINGUISTIC_TYPE", LINGUISTIC_TYPE_ID="speech", TIME_ALIGNABLE="true")
     indent(document, "    ")
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(document, "unicode")}\n'
+
+
+def _media(audio: Path) -> dict[str, str]:
+    """ELAN decodes no percent escapes in a URL, and draws a waveform only for its own names of types."""
+    url = re.sub(r"[\0-\x1f\ufffe\uffff]", "\ufffd", unquote(audio.absolute().as_uri()))  # XML cannot hold these
+    is_video = (mimetypes.guess_file_type(audio)[0] or "").startswith("video/")
+    kind = ELAN_MEDIA_TYPES.get(audio.suffix.lower(), "video/*" if is_video else "audio/*")
+    return {"MEDIA_URL": url, "RELATIVE_MEDIA_URL": f"./{url.rpartition('/')[2]}", "MIME_TYPE": kind}
 
 
 def _tiers(cues: Iterable[Cue]) -> dict[str, list[Interval]]:

@@ -49,6 +49,11 @@ def test_a_textgrids_intervals_cover_the_whole_recording(tmp_path):
     assert [(entry.start, entry.end) for entry in tier.entries] == [(0, 3.5), (3.5, 6), (6, 7.125), (7.125, 9)]
 
 
-def test_elan_is_told_where_the_recording_is(tmp_path):
-    Diarization((), 1, audio=tmp_path / "a b.wav").save(tmp_path / "a.eaf")
-    assert Eaf(str(tmp_path / "a.eaf")).media_descriptors[0]["MEDIA_URL"] == (tmp_path / "a b.wav").as_uri()
+@pytest.mark.parametrize(
+    ("name", "kind"), [("María & Bo 100%.WAV", "audio/x-wav"), ("a%20b.mp3", "audio/*"), ("a.avi", "video/*")]
+)
+def test_elan_is_told_of_the_recording_with_no_escapes_and_by_its_own_types(tmp_path, name, kind):
+    Diarization((), 1, audio=tmp_path / name).save(tmp_path / "a.eaf")
+    url = f"file:///{(tmp_path / name).as_posix().lstrip('/')}"
+    [media] = Eaf(str(tmp_path / "a.eaf")).media_descriptors
+    assert media == {"MEDIA_URL": url, "RELATIVE_MEDIA_URL": f"./{name}", "MIME_TYPE": kind}
