@@ -16,6 +16,7 @@ from streamdiar.errors import StreamdiarError
 MOST_TEXT_MEGABYTES = 64  # a million RTTM lines, or some 40 hours of Whisper's JSON with word times
 MOST_LINES = 4_000_000  # more than subtitles of that size have; shorter lines would cost gigabytes to hold
 LATEST_SECONDS = 1e10  # admits Unix times; far beyond it, floats lose the milliseconds
+BROKEN = "\N{REPLACEMENT CHARACTER}"
 
 
 def read_text(path: Path, encoding: str | None = None) -> str:
@@ -24,7 +25,9 @@ def read_text(path: Path, encoding: str | None = None) -> str:
         data = file.read(MOST_TEXT_MEGABYTES * 10**6 + 1)
     if len(data) > MOST_TEXT_MEGABYTES * 10**6:
         raise StreamdiarError(f"{path} is over {MOST_TEXT_MEGABYTES} MB, the limit for a text file")
-    encoding = encoding or _detect_encoding(path, data)
+    if not encoding:
+        data = _mended(path, data)
+        encoding = _detect_encoding(path, data)
     try:
         return io.TextIOWrapper(io.BytesIO(data), encoding).read().removeprefix("\ufeff")
     except LookupError as error:
@@ -37,6 +40,17 @@ def split_lines(text: str, path: Path) -> list[str]:
     if text.count("\n") > MOST_LINES:
         raise StreamdiarError(f"{path} has over {MOST_LINES:,} lines, which is the limit")
     return text.split("\n")
+
+
+def _mended(path: Path, data: bytes) -> bytes:
+    """whisper.cpp cuts some characters of UTF-8 in two. Taking that for a code page would garble all the others."""
+    text = data.decode(errors="replace")
+    broken = text.count(BROKEN) - data.count(BROKEN.encode())
+    whole = len(text) - len(text.encode("ascii", "ignore")) - broken
+    if not 0 < broken < whole or b"\0" in data:  # UTF-16 has zeros
+        return data
+    warnings.warn(f"{path} is read as UTF-8, in which some of its characters are broken", stacklevel=1)
+    return text.encode()
 
 
 def _detect_encoding(path: Path, data: bytes) -> str:

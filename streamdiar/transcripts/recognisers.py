@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from streamdiar.files import LATEST_SECONDS
+from streamdiar.files import BROKEN, LATEST_SECONDS
 from streamdiar.transcripts.segments import (
     Item,
     punctuated,
@@ -119,6 +119,8 @@ class WhisperCpp(Struct):
                 words[-1]["word"] += token.text
                 if times["end"] and any(map(str.isalnum, token.text)):  # a full stop is timed in the pause
                     words[-1]["end"] = times["end"]
+        if any(BROKEN in word["word"] for word in words):  # tokens cut a character in two, and the phrase has it whole
+            words = punctuated([word | {"word": word["word"].partition(BROKEN)[0]} for word in words], phrase.text)
         # With --vad, tokens are timed in the audio that was left, and phrases in the whole.
         is_in_step = any(word["end"] and word["end"] * 1000 >= (phrase.offsets.start or 0) for word in words[:1])
         return {"words": words} if is_in_step or (words and words[0]["end"] == 0 == phrase.offsets.start) else {}

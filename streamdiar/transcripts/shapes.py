@@ -46,6 +46,8 @@ SEGMENT_LIST = Shape(list[recognisers.Segment], ())
 def adopted(given: Any, source: object) -> Any:
     """A checked copy in plain types. A dictionary has "segments" in it afterwards."""
     data = _copied(given, source)
+    if _is_assemblyai_list(data):
+        data = {"sentences" if "words" in data[0] else "words": data}
     shape = _shape_of(data)
     if shape is None:
         known = "Whisper, WhisperX, whisper.cpp, transformers, OpenAI, Vosk, Deepgram or AssemblyAI"
@@ -160,6 +162,18 @@ def _is_assemblyai(data: Item) -> bool:
         case [{"text": _, "start": start, "end": end} as first, *_] if "word" not in first:
             return "audio_url" in data or (isinstance(start, int) and isinstance(end, int))
     return False
+
+
+def _is_assemblyai_list(data: Any) -> bool:
+    """Its client gives words, utterances and sentences as bare lists, which would pass for segments in seconds."""
+
+    def is_part(item: Any) -> bool:
+        match item:
+            case {"text": _, "start": int(), "end": int(), "confidence": _}:
+                return "word" not in item
+        return False
+
+    return isinstance(data, list) and bool(data) and all(map(is_part, data))
 
 
 def _own_lists(data: Any, shape: Shape) -> Iterator[list[Item]]:

@@ -39,8 +39,9 @@ class Transcript:
     def of(cls, given: str | os.PathLike[str] | Mapping[str, Any] | Iterable[Any], encoding: str | None = None) -> Self:
         """From a JSON, SRT or WebVTT file, or from a recogniser's own objects."""
         if not isinstance(given, str | os.PathLike):
-            is_whole = isinstance(given, Mapping) or hasattr(given, "model_dump")
-            return cls(shapes.adopted(given if is_whole else list(given), "the transcript"))
+            response: Any = getattr(given, "json_response", given)  # AssemblyAI's client wraps its JSON
+            is_whole = isinstance(response, Mapping) or hasattr(response, "model_dump")
+            return cls(shapes.adopted(response if is_whole else list(response), "the transcript"))
         path = Path(given)
         text, form = read_text(path, encoding), catalogue.stored_format(path)
         if form not in ("srt", "vtt"):

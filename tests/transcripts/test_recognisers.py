@@ -1,13 +1,14 @@
 import copy
 import json
 from copy import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from command_line import run
 from helpers import RATE
 from media import encode, video
-from transcripts.recognised import PUNCTUATED, SHAPES, SPEAKERS, TURNS, WORDS, words
+from transcripts.recognised import PUNCTUATED, SHAPES, SPEAKERS, TURNS, WORDS, offsets, words
 
 from streamdiar import Diarization, StreamdiarError, Transcript, Turn
 
@@ -80,6 +81,34 @@ def test_the_numbers_of_numpy_and_the_models_of_pydantic_are_taken():
             return {"words": [{"word": "Hi", "start": np.float32(3.5), "end": np.float64(4)}]}
 
     assert b'"start": 3.5, "end": 4.0, "speaker": "Bo"' in TURNS.label(Response()).render("json")
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        SimpleNamespace(json_response=SHAPES["assemblyai"]),
+        SHAPES["assemblyai"]["words"],
+        [sentence | {"confidence": 0.9} for sentence in SHAPES["assemblyai-sentences"]["sentences"]],
+    ],
+    ids=["transcript", "words", "sentences"],
+)
+def test_what_assemblyais_client_gives_is_read_in_milliseconds(given):
+    assert spoken(TURNS.label(given)) == EXPECTED
+
+
+@pytest.mark.parametrize("said", [("こんばんは", "ラジオです"), (" Доброе утро", " Дорожки высохли")])
+def test_a_character_that_whisper_cpp_cuts_in_two_garbles_no_word(said, tmp_path):
+    def tokens(text, start):
+        cut = (text[:2].encode(), text[2].encode()[:1], text[2].encode()[1:], text[3:].encode())
+        return [{"text": piece.decode(errors="surrogateescape")} | offsets(start, start + 1) for piece in cut]
+
+    phrase = offsets(0, 5) | {"text": "".join(said), "tokens": tokens(said[0], 0.5) + tokens(said[1], 3.5)}
+    content = json.dumps({"transcription": [phrase]}, ensure_ascii=False)
+    (path := tmp_path / "a.json").write_bytes(content.encode(errors="surrogateescape"))
+    with pytest.warns(UserWarning, match="read as UTF-8"):
+        segments = TURNS.label(path).segments
+    assert [(segment["speaker"], segment["text"]) for segment in segments] == [("Ana", said[0]), ("Bo", said[1])]
+    assert tuple("".join(word["word"] for word in segment["words"]) for segment in segments) == said
 
 
 def test_a_word_that_the_text_spells_otherwise_goes_to_the_segment_of_its_time():
