@@ -26,12 +26,16 @@ class DiarizedSTT(stt.STT[Any]):
     """
 
     def __init__(self, recogniser: stt.STT[Any], *, template: str = "{text}", **options: Any) -> None:
-        super().__init__(capabilities=replace(recogniser.capabilities, diarization=True))
         self.wrapped_stt, self._template = recogniser, checked_template(template)
+        super().__init__(capabilities=self.capabilities)
         self.speakers = Listener(**options)
         """Has `enroll`, `rename` and `clip`."""
         self._recognize_metrics_needed = False  # the recogniser's own are passed on
         recogniser.on("metrics_collected", self._pass_on_metrics)
+
+    @property
+    def capabilities(self) -> stt.STTCapabilities:
+        return replace(self.wrapped_stt.capabilities, diarization=True)  # they change with the recogniser's options
 
     @property
     def model(self) -> str:
@@ -84,6 +88,8 @@ class DiarizedSTT(stt.STT[Any]):
         best = event.alternatives[0]
         said, words = (origin + best.start_time, origin + best.end_time), best.words or []
         is_timed = said[0] < said[1] and EARLIEST_SECONDS < said[1] - self.speakers.seconds < LATEST_SECONDS
+        if not whole and isinstance(self.wrapped_stt, stt.StreamAdapter):
+            is_timed = False  # its times count from the start of each utterance, which it does not tell
         speaker, of_words = await self.speakers.attribute(
             best.text,
             is_final=event.type == SpeechEventType.FINAL_TRANSCRIPT,
@@ -107,6 +113,12 @@ class _Stream(stt.RecognizeStream):
     def __init__(self, owner: DiarizedSTT, language: NotGivenOr[str], conn_options: APIConnectOptions) -> None:
         super().__init__(stt=owner, conn_options=conn_options)
         self._owner, self._language = owner, language
+        self._inner: stt.RecognizeStream | None = None
+
+    @property
+    def manual_flush(self) -> bool:
+        """Whether a turn ends only when it is flushed. From LiveKit 1.9, each stream says so for itself."""
+        return getattr(self._inner, "manual_flush", self._owner.capabilities.manual_flush)
 
     async def _metrics_monitor_task(self, event_aiter: AsyncIterable[SpeechEvent]) -> None:
         async for event in event_aiter:  # the base class would count the recogniser's usage a second time
@@ -118,7 +130,7 @@ class _Stream(stt.RecognizeStream):
         if not isinstance(recogniser, stt.StreamAdapter):  # which retries each utterance, and would lose it otherwise
             options = replace(options, max_retry=0)
         async with recogniser.stream(language=self._language, conn_options=options) as inner:
-            inner._on_provider_progress = self._mark_provider_progress
+            self._inner, inner._on_provider_progress = inner, self._mark_provider_progress
             jobs = self._forward_audio(inner), self._forward_events(inner, self._owner.speakers.seconds)
             tasks = [asyncio.create_task(job) for job in jobs]
             try:

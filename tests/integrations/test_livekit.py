@@ -7,7 +7,7 @@ import pytest
 import soxr
 from helpers import RATE, cut, examples
 from livekit import rtc
-from livekit.agents import DEFAULT_API_CONNECT_OPTIONS, Agent, AgentSession, APIConnectionError, stt
+from livekit.agents import DEFAULT_API_CONNECT_OPTIONS, Agent, AgentSession, APIConnectionError, stt, vad
 from livekit.agents.types import TimedString
 from livekit.agents.voice.io import AudioInput
 
@@ -150,6 +150,43 @@ def test_a_recogniser_that_takes_whole_utterances_gets_speakers_and_is_measured_
     metrics = []
     assert [event.alternatives[0].speaker_id for event in asyncio.run(run())] == true_labels
     assert len(metrics) == len(utterances)
+
+
+def test_a_stream_adapters_times_are_not_taken_for_those_of_the_stream(pcm, utterances, true_labels):
+    class Batch(Recogniser):
+        async def _recognize_impl(self, buffer, **_):
+            turn, words = self.waiting.pop(0)
+            return transcript(words, -turn.start)
+
+    class Detection(vad.VADStream):
+        async def _main_task(self):
+            async for frame in self._input_ch:  # each is a whole turn
+                if isinstance(frame, rtc.AudioFrame):
+                    self._event_ch.send_nowait(vad.VADEvent(vad.VADEventType.END_OF_SPEECH, 0, 0, 0, 0, [frame]))
+
+    async def run():
+        detector = mock.Mock(stream=lambda: Detection(detector))
+        speakers, start = [], 0
+        async with DiarizedSTT(stt.StreamAdapter(stt=Batch(utterances), vad=detector)).stream() as stream:
+            for turn, _ in utterances[:2]:
+                stream.push_frame(as_frame(cut(pcm, start, start := turn.end)))
+                while (event := await anext(stream)).type != FINAL:
+                    pass
+                speakers.append(event.alternatives[0].speaker_id)
+        return speakers
+
+    assert asyncio.run(run()) == true_labels[:2]
+
+
+def test_a_later_change_to_the_recognisers_capabilities_is_seen():
+    async def run():
+        wrapped = DiarizedSTT(recogniser := Recogniser([]), method="bic")
+        recogniser.capabilities.manual_flush = True
+        async with wrapped.stream() as stream:
+            await asyncio.sleep(0)
+            return wrapped.capabilities.manual_flush, stream.manual_flush
+
+    assert asyncio.run(run()) == (True, True)
 
 
 def test_the_manuals_example_prints_ana(pcm, utterances, anas_clip, capsys):
