@@ -9,14 +9,12 @@ from streamdiar.cli.outputs import Destination
 from streamdiar.cli.progress import progress_bar
 from streamdiar.errors import StreamdiarError
 from streamdiar.results.catalogue import TRANSCRIPT_SUFFIXES
-from streamdiar.results.result import Result
+from streamdiar.results.result import MISMATCH_SECONDS, Result
 from streamdiar.results.rttm import read_rttm
 from streamdiar.settings import Settings
 from streamdiar.transcripts.stored import choose
 from streamdiar.transcripts.transcript import Transcript
 from streamdiar.turns import join_turns, one_word
-
-MISMATCH_SECONDS = 30  # Whisper's times can run on to the end of its last window
 
 
 def run(arguments: Namespace) -> int:

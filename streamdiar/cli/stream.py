@@ -23,13 +23,14 @@ from streamdiar.cli.engine_options import settings_from
 from streamdiar.cli.interrupts import Interruptible
 from streamdiar.cli.messages import FAILED, INTERRUPTED, say
 from streamdiar.cli.outputs import Destination
-from streamdiar.cli.stream_output import FLAC_CHANNELS, StreamOutput, audio_output
+from streamdiar.cli.stream_output import StreamOutput, audio_output
 from streamdiar.errors import StreamdiarError
 from streamdiar.models import model_name
 from streamdiar.online.channels import Engine, SeparateChannels
 from streamdiar.online.diarizer import Diarizer
 from streamdiar.online.governor import Governor
 from streamdiar.results.display import clock
+from streamdiar.results.excerpts import MOST_FLAC_CHANNELS
 from streamdiar.settings import Settings
 from streamdiar.turns import Update
 
@@ -208,7 +209,7 @@ def _parse_input(text: str, arguments: Namespace) -> Input:
         return _file_input(Path(text), arguments.track)
     if not sys.stdin or sys.stdin.isatty():
         raise StreamdiarError("- reads raw PCM from standard input, but nothing is piped into it")
-    most_channels = FLAC_CHANNELS if arguments.save_audio else MOST_CHANNELS
+    most_channels = MOST_FLAC_CHANNELS if arguments.save_audio else MOST_CHANNELS
     if not 1 <= arguments.channels <= most_channels:
         raise StreamdiarError(f"--channels must be from 1 to {most_channels}, not {arguments.channels}")
     source = read_pcm(cast(io.BufferedIOBase, sys.stdin.buffer), arguments.rate, arguments.channels, arguments.encoding)

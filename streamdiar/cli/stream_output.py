@@ -17,8 +17,6 @@ from streamdiar.results.rttm import RttmWriter
 from streamdiar.speakers.clips import ClipCollector
 from streamdiar.turns import Turn, Update, apply_alias, join_turns
 
-FLAC_CHANNELS = 8
-
 
 class StreamOutput:
     """One stream's results. RTTM and JSON Lines are written as it goes, and the rest by `finish`."""

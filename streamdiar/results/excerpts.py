@@ -13,11 +13,10 @@ import numpy as np
 from streamdiar.audio.sources import Source, open_file, reopen_file
 from streamdiar.errors import StreamdiarError
 from streamdiar.files import make_writable_folder, refuse_inputs, safe_name
-from streamdiar.results.result import Result
+from streamdiar.results.result import MISMATCH_SECONDS, Result
 from streamdiar.turns import Turn, Update, join_turns
 
 FADE_SECONDS = 0.01  # on each side of a turn, or its edges would click
-MISMATCH_SECONDS = 30  # Whisper's times can run on to the end of its last window
 MOST_FLAC_CHANNELS = 8
 
 

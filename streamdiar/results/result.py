@@ -12,6 +12,8 @@ from streamdiar.turns import Stretch, Turn, check_name, join_turns, stretches
 if TYPE_CHECKING:
     import numpy as np
 
+MISMATCH_SECONDS = 30  # past a recording's end; Whisper's times can run on to the end of its last window
+
 
 @dataclass(frozen=True)
 class Result:
