@@ -22,7 +22,7 @@ from streamdiar.frontend.chunks import Chunk, offline_intake, read_chunks
 from streamdiar.inference.evidence import Evidence
 from streamdiar.inference.vbhmm import forward_backward
 from streamdiar.models import load_models
-from streamdiar.offline.engine import label_chunks
+from streamdiar.offline.engine import ITERATIONS, label_chunks
 from streamdiar.results.scoring import Errors, score
 from streamdiar.speakers.observations import Observations
 
@@ -116,7 +116,7 @@ class Experiment:
         speakers, wrong = voices.posterior(totals, voices.centre(totals)), []
         for scale, chain in [(1, 0 * stay), *((scale, stay) for scale in ORACLE_SCALES)]:
             evidence = enhanced
-            for _ in range(settings.iterations):
+            for _ in range(settings.iterations or ITERATIONS):
                 best = forward_backward(scale * voices.log_emissions(evidence, speakers), chain, prior)[0].argmax(1)
                 evidence = refined(best)
             wrong.append(truth.sum() - truth[np.arange(len(best)), best].sum())

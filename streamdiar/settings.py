@@ -81,9 +81,11 @@ class Settings:
         None, 0, 100, "neighbours on each side that enhance a segment (ΔM)", int, usual="2, or 10 with ivector"
     )
     change_rate: float = _number(0.1, 0, 10, "speaker changes for each segment, in Poisson weights (λ)", methods=VBHMM)
-    iterations: int = _number(2, 1, 50, "VB iterations in each step or round", int, methods=VBHMM)
+    iterations: int | None = _number(
+        None, 1, 50, "VB iterations in each step or round", int, methods=VBHMM, usual="1 live, 2 offline"
+    )
     memory: int = _number(256, 16, 2048, "pieces of speech in the speaker memory", int, mode="live", methods=VBHMM)
-    new_speaker_seconds: float = _number(0.7, 0, 30, "least clean speech that can open a speaker", methods=VBHMM)
+    new_speaker_seconds: float = _number(0.7, 0, 30, "least unbroken speech that opens a speaker", methods=VBHMM)
     speech_threshold: float = _number(0.6, 0, 1, "probability above which a frame is speech")
     overlap_threshold: float = _number(0.45, 0, 1, "probability above which it is two people")
     pause: float = _number(0.2, 0, 2, "longest silence inside a turn")

@@ -81,6 +81,13 @@ def _merge_best(gains: np.ndarray, most_pairs: int) -> np.ndarray:
     return (np.cumsum(target == groups) - 1)[target]
 
 
+def likeliest_change(points: np.ndarray, weights: np.ndarray) -> int:
+    """How many of a sequence of observations precede the cut that sets its two sides furthest apart."""
+    before = np.cumsum(weights)[:-1]
+    apart = np.cumsum((points - weights @ points / weights.sum()) * weights[:, None], 0)[:-1]
+    return 1 + int(np.argmax(np.einsum("nd,nd->n", apart, apart) / (before * (weights.sum() - before))))
+
+
 def bisect(points: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """(N,) booleans: the likeliest way to divide observations between two voices, by weighted two-means."""
     points = points - weights @ points / weights.sum()

@@ -18,14 +18,14 @@ from streamdiar.inference.grouping import cluster_groups
 from streamdiar.models import load_models
 from streamdiar.settings import Settings
 from streamdiar.speakers.model import SpeakerModel
-from streamdiar.speakers.observations import Observations
+from streamdiar.speakers.observations import Observations, sustained
 from streamdiar.speakers.recognition import recognise
 from streamdiar.speakers.voices import NamedVoices
 from streamdiar.turns import Turn, anonymous
 
 PIECE_SEGMENTS = 8  # clustering starts from about two seconds: enough to tell a voice, and seldom two
-LEAST_SECONDS = 1.2  # of a speaker, once the whole recording has been heard
-TALK_ODDS = 1.1  # see CountPrior
+ITERATIONS = 2  # the second is the first with refinement
+TALK_ODDS = 2.0  # see CountPrior
 
 
 class Labelling(NamedTuple):
@@ -70,7 +70,7 @@ def infer(chunks: list[Chunk], model: SpeakerModel, settings: Settings) -> vbhmm
     seconds = np.concatenate([chunk.outline.seconds for chunk in chunks])
     # One copy, rewritten in place: it is much of the memory that a long recording needs.
     evidence = Evidence(np.zeros(len(seconds)), np.zeros((len(seconds), model.evidence_size), np.float32))
-    stay, pieces, scatter, cannot_links, bonds = np.zeros(len(seconds)), [], np.zeros(2), [], []
+    stay, runs, scatter, cannot_links, bonds = np.zeros(len(seconds)), [], np.zeros(2), [], []
     for chunk, rows in zip(chunks, spans, strict=True):
         observations = Observations(chunk.segments(), model, settings)
         evidence.weight[rows], evidence.moment[rows] = own = observations.evidence()
@@ -78,13 +78,13 @@ def infer(chunks: list[Chunk], model: SpeakerModel, settings: Settings) -> vbhmm
         stay[rows], cannot_link = observations.stay, observations.cannot_link()
         cannot_links.append(sparse.csr_array(cannot_link))
         bonds.append(sparse.csr_array(observations.bonds(cannot_link)))
-        pieces.append(_pieces(observations.continues))
+        runs.append(observations.continues)
 
     likelihood, firsts = model.likelihood.scaled(scatter), [np.zeros(0, int)]
     # Finish each chunk before others join in: among thousands of scraps, the closest share words and not a voice.
     prior = CountPrior(model.opening_cost, least=2 * settings.least_speakers - 1, talk_odds=TALK_ODDS)
-    for rows, own_pieces, own_bonds in zip(spans, pieces, bonds, strict=True):
-        groups = agglomerate(likelihood, evidence.rows(rows), seconds[rows], own_pieces, prior, own_bonds)
+    for rows, continues, own_bonds in zip(spans, runs, bonds, strict=True):
+        groups = agglomerate(likelihood, evidence.rows(rows), seconds[rows], _pieces(continues), prior, own_bonds)
         firsts.append(firsts[-1].max(initial=-1) + 1 + groups)
     groups, all_bonds = np.concatenate(firsts), sparse.block_diag(bonds, "csr")
     least = min(settings.least_speakers, groups.max() + 1)
@@ -101,7 +101,7 @@ def infer(chunks: list[Chunk], model: SpeakerModel, settings: Settings) -> vbhmm
     def fit(groups: np.ndarray, refine: Callable[[np.ndarray], Evidence] | None) -> vbhmm.Fit:
         start = one_hot(groups, groups.max() + 1)
         chain = vbhmm.Chain(stay, vbhmm.speaker_prior(seconds @ start), cannot_link)
-        found = vbhmm.fit(likelihood, chain, start, evidence, settings.iterations, refine)
+        found = vbhmm.fit(likelihood, chain, start, evidence, settings.iterations or ITERATIONS, refine)
         heard = np.bincount(found.posteriors.argmax(1), seconds, start.shape[1]) >= settings.new_speaker_seconds
         if heard.sum() < least:  # a speaker whom the caller asked for has been emptied: those segments go back
             found.posteriors[~heard[groups]] = start[~heard[groups]]
@@ -109,8 +109,8 @@ def infer(chunks: list[Chunk], model: SpeakerModel, settings: Settings) -> vbhmm
 
     # Refinement comes after the count is settled: cut at its own edges, a false speaker would look more distinct.
     speakers = fit(groups, None).posteriors.argmax(1)
-    prior = replace(prior, least_seconds=max(LEAST_SECONDS, prior.least_seconds))
-    return fit(agglomerate(likelihood, evidence, seconds, speakers, prior, all_bonds), refined)
+    held = sustained(seconds, np.concatenate(runs) & (speakers == np.roll(speakers, 1)), prior.least_seconds)
+    return fit(agglomerate(likelihood, evidence, held, speakers, prior, all_bonds), refined)
 
 
 def _pieces(continues: np.ndarray) -> np.ndarray:

@@ -10,8 +10,6 @@ from streamdiar.speakers.memory import Memory
 from streamdiar.speakers.observations import Observations
 
 UNDECIDED = -1
-SCOUTED_SEGMENTS = 20  # of a run, searched for a change: earlier steps have searched the rest
-LEAST_SCOUTED_SEGMENTS = 3  # a shorter run has too little on either side of a cut to tell
 # A stream is asked at every step whether someone is new, and so has many more chances to be wrong than a file.
 LIVE_OPENING_COST, TALK_ODDS = 0.5, 1.5
 EXPECTED_ODDS = 4.0  # in favour of a speaker whom the caller has announced
@@ -39,14 +37,16 @@ def infer(
 
     start = _continue_speakers(earlier, observations.continues)
     known = max(start.max(), memory.speaker.max(initial=UNDECIDED)) + 1
-    groups = np.concatenate([memory.speaker, _propose_newcomers(start, unsettled, known, observations)])
-    evidence = refined(groups)
+    # Refined by the speakers so far: cut at its own edges, a false newcomer would look more distinct.
+    evidence = Evidence.joined(memory.evidence, observations.evidence(start))
+    points, window = likelihood.points(evidence), slice(len(memory), None)
+    proposed = _propose_newcomers(start, unsettled, observations.continues, points[window], evidence.weight[window])
+    groups = np.concatenate([memory.speaker, np.where(proposed == UNDECIDED, start, known + proposed)])
 
     # Two people may have been taken for one: offer to split whoever spoke last.
     members = np.flatnonzero(groups == start[np.argmax(np.where(start == UNDECIDED, -1, segments.position))])
     if len(members) > 1 and members[0] < len(memory):
-        own = evidence.rows(members)
-        groups[members[clustering.bisect(likelihood.points(own), own.weight)]] = groups.max() + 1
+        groups[members[clustering.bisect(points[members], evidence.weight[members])]] = groups.max() + 1
 
     seconds = np.concatenate([memory.seconds, segments.seconds])
     prior = CountPrior(
@@ -62,7 +62,7 @@ def infer(
     posteriors = one_hot(groups, groups.max() + 1)
     stay = np.concatenate([np.zeros(len(memory)), observations.stay])
     chain = vbhmm.Chain(stay, vbhmm.speaker_prior(seconds @ posteriors), cannot_link)
-    return vbhmm.fit(likelihood, chain, posteriors, evidence, settings.iterations, refined)
+    return vbhmm.fit(likelihood, chain, posteriors, evidence, settings.iterations or 1, refined)
 
 
 def _continue_speakers(earlier: np.ndarray, continues: np.ndarray) -> np.ndarray:
@@ -76,14 +76,13 @@ def _continue_speakers(earlier: np.ndarray, continues: np.ndarray) -> np.ndarray
 
 
 def _propose_newcomers(
-    speakers: np.ndarray, unsettled: np.ndarray, first_free: int, observations: Observations
+    speakers: np.ndarray, unsettled: np.ndarray, continues: np.ndarray, points: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
-    """Make speakers of each run of speech that is not final yet, cut where it may hide a change."""
-    run = np.cumsum(~observations.continues | (speakers != np.roll(speakers, 1)))
+    """Numbers for each run of speech that is not final yet, cut where it may hide a change. The rest get none."""
+    run = np.cumsum(~continues | (speakers != np.roll(speakers, 1)))
     is_open = np.bincount(run, unsettled | (speakers == UNDECIDED)) > 0
-    groups = np.where(is_open[run], first_free + run, speakers)
+    groups = np.where(is_open[run], 2 * run, UNDECIDED)
     for number in np.flatnonzero(is_open).tolist():
-        rest = np.flatnonzero(run == number)[-SCOUTED_SEGMENTS:]
-        if len(rest) > LEAST_SCOUTED_SEGMENTS:
-            groups[rest[observations.likeliest_change(rest) :]] += run[-1]
+        if len(own := np.flatnonzero(run == number)) > 1:
+            groups[own[clustering.likeliest_change(points[own], weights[own]) :]] += 1
     return groups

@@ -46,17 +46,6 @@ class Observations:
             self._last = stretches, self._model.observe(self.segments.statistics, weights, self.segments.seconds)
         return self._last[1]
 
-    def likeliest_change(self, run: np.ndarray) -> int:
-        """How many of a run's segments precede the cut that sets its two sides furthest apart."""
-        statistics, seconds = self.segments.statistics[run], self.segments.seconds[run]
-        sides = []
-        for weights in (np.tri(len(run)), np.tri(len(run)).T):
-            evidence = self._model.observe(statistics, weights, seconds)
-            sides.append((self._model.likelihood.points(evidence), seconds / (weights @ seconds) / evidence.weight))
-        (before, before_noise), (after, after_noise) = sides
-        scores = ((before[:-1] - after[1:]) ** 2).sum(1) / (before_noise[:-1] + after_noise[1:])
-        return int(scores.argmax()) + 1
-
     def cannot_link(self, memory: Memory | None = None, start: int = 0) -> np.ndarray:
         """(R, R): the cost of one speaker for what the detector hears as two, by how much of each it has heard nearby.
 
@@ -96,3 +85,9 @@ class Observations:
         if self._settings.weights == "triangle":
             return enhancement.triangle_weights(distance, self._reach)
         return enhancement.poisson_weights(distance, self._reach, self._settings.change_rate)
+
+
+def sustained(seconds: np.ndarray, continues: np.ndarray, least: float) -> np.ndarray:
+    """The seconds of those in runs of at least that length. One-word replies sound alike, whoever says them."""
+    run = np.cumsum(~continues)
+    return seconds * (np.bincount(run, seconds)[run] >= least)
