@@ -1,6 +1,7 @@
 """Diarization error of streamdiar and its peers, as a Markdown table.
 
 No collar, overlap counted, errors summed over each set's recordings. Live rows score final labels as emitted.
+Our rows are means over several shifts of the audio, since a few frames can move a figure by a point.
 Peers are not run: their RTTMs are read from folders named senko, diart-1s and so on.
 """
 
@@ -15,19 +16,19 @@ from pathlib import Path
 from benchmarks import confidence
 from benchmarks.common import find_recordings, new_parser, print_header, print_row, run
 from benchmarks.engine import find_turns
-from benchmarks.speech import read_turns
+from benchmarks.speech import read_samples, read_turns
 from benchmarks.systems import PEERS, ROW_HELP, System, parse_system
 from streamdiar import StreamdiarError
 from streamdiar.results.scoring import Errors, score
 
-COLUMNS = ("DER", "missed", "false", "confusion", "count ±1")
+COLUMNS = ("DER", "missed", "false", "confusion", "right count")
 
 
 @dataclass(frozen=True)
 class Result:
     errors: Errors = Errors()
     recordings: int = 0
-    well_counted: int = 0  # recordings whose number of speakers is off by at most one
+    well_counted: int = 0  # recordings with as many labels as speakers
     judged: tuple[tuple[float, bool], ...] = ()
 
     def __add__(self, other: Result) -> Result:
@@ -45,20 +46,21 @@ def stored_folder(peer: System, arguments: Namespace) -> Path | None:
     return next((root / name for root in roots if (root / name).is_dir()), None)
 
 
-def evaluate(system: System, arguments: Namespace, recording: Path) -> Result:
+def evaluate(system: System, arguments: Namespace, recording: Path, shift: int) -> Result:
     if system.kind not in PEERS:
-        found = find_turns(system.kind, recording, system.settings(arguments.campplus))
+        found = find_turns(system.kind, read_samples(recording), system.settings(arguments.campplus), shift)
     elif folder := stored_folder(system, arguments):
         found = read_turns(folder / f"{recording.stem}.rttm")
     else:
         raise StreamdiarError(f"there are no stored RTTMs of {system.name}; name their parent with --peer-outputs")
     reference = read_turns(recording.with_suffix(".rttm"))
     surplus = len({turn.speaker for turn in found}) - len({turn.speaker for turn in reference})
-    return Result(score(reference, found), 1, int(abs(surplus) <= 1), tuple(confidence.judge(reference, found)))
+    return Result(score(reference, found), 1, int(surplus == 0), tuple(confidence.judge(reference, found)))
 
 
 def default_rows(arguments: Namespace) -> list[System]:
-    ours = [f"live:latency={latency}" for latency in arguments.latencies] + ["live:latency=1,model=campplus", "offline"]
+    modes = [*(f"live:latency={latency}," for latency in arguments.latencies), "offline:"]
+    ours = [f"{mode}model={model}" for model in ("campplus", "builtin") for mode in modes]
     peers = [f"diart:latency={latency}" for latency in arguments.latencies] + ["senko"]
     return [*map(parse_system, ours), *(peer for peer in map(parse_system, peers) if stored_folder(peer, arguments))]
 
@@ -90,20 +92,23 @@ def plot(results: dict[System, dict[str, Result]], sets: list[str], path: Path) 
 def benchmark(arguments: Namespace) -> None:
     if arguments.plot and not find_spec("matplotlib"):
         raise StreamdiarError("--plot needs matplotlib: pip install matplotlib")
-    if arguments.jobs < 1:
-        raise StreamdiarError(f"--jobs must be at least 1, not {arguments.jobs}")
+    if min(arguments.jobs, arguments.shifts) < 1:
+        raise StreamdiarError("--jobs and --shifts must be at least 1")
     recordings = find_recordings(arguments.data, arguments.recordings)
     folders = [recording.parent.name for recording in recordings]
     sets = list(dict.fromkeys(folders))
     print("Percentages. Recordings: " + ", ".join(f"{folders.count(name)} {name}" for name in sets) + ".\n")
-    print_header(["System", *(title for name in sets for title in (f"{name}: {COLUMNS[0]}", *COLUMNS[1:]))])
+    print_header(["System", "Set", *COLUMNS])
     results: dict[System, dict[str, Result]] = {}
     with ProcessPoolExecutor(arguments.jobs, multiprocessing.get_context("spawn")) as pool:
         for system in arguments.rows or default_rows(arguments):
             results[system] = totals = dict.fromkeys(sets, Result())
-            for name, result in zip(folders, pool.map(partial(evaluate, system, arguments), recordings), strict=True):
-                totals[name] += result
-            print_row([system.name, *(cell for total in totals.values() for cell in total.cells())])
+            for shift in range(1 if system.kind in PEERS else arguments.shifts):
+                found = pool.map(partial(evaluate, system, arguments, shift=shift), recordings)
+                for name, result in zip(folders, found, strict=True):
+                    totals[name] += result
+            for name, total in totals.items():
+                print_row([system.name, name, *total.cells()])
     print("\nTurns with the right label, by their confidence.\n")
     print_header(["System", *confidence.COLUMNS])
     for system, totals in results.items():
@@ -120,6 +125,7 @@ def main() -> None:
     rows("--rows", nargs="+", type=parse_system, metavar="ROW", help=ROW_HELP)
     rows("--latencies", nargs="+", type=float, default=[0.5, 1, 2, 5], metavar="S", help="of the default live rows")
     add("--peer-outputs", nargs="+", type=Path, default=[], metavar="DIR", help="tried before DATA/peers/outputs")
+    add("--shifts", type=int, default=3, metavar="N", help="runs of each recording (default: 3)")
     add("--jobs", type=int, default=1, metavar="N", help="recordings to run at once")
     add("--plot", type=Path, metavar="FILE", help="also draw DER against latency, as SVG or PNG")
     run(parser, benchmark)

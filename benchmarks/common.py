@@ -13,13 +13,15 @@ from streamdiar.cli.main import BLAS_THREADS
 SETS = ("real", "simulated")
 
 
-def new_parser(description: str | None, *, recordings: bool = True) -> ArgumentParser:
+def new_parser(description: str | None, *, recordings: bool = True, model: bool = False) -> ArgumentParser:
     parser = ArgumentParser(description=description, formatter_class=RawDescriptionHelpFormatter)
     add = parser.add_argument
     add("data", type=Path, metavar="DATA", help="the folder that holds eval/, train/, models/ and peers/")
     if recordings:
-        meaning = "names, patterns or sets, as in real 'far4_*'"
+        meaning = "sets, folders, or patterns in real and simulated, as in long 'far4_*'"
         add("--recordings", nargs="+", default=["*"], metavar="NAME", help=meaning)
+    if model:
+        add("--model", default="campplus", help="the speaker model (default: campplus)")
     add("--campplus", type=Path, metavar="FILE", help="what model=campplus runs (default: DATA/models/campplus.onnx)")
     return parser
 
@@ -34,17 +36,22 @@ def run(parser: ArgumentParser, benchmark: Callable[[Namespace], None]) -> None:
         sys.exit(str(error))
 
 
+def model_of(arguments: Namespace) -> str:
+    return str(arguments.campplus if arguments.model == "campplus" else arguments.model)
+
+
 def find_recordings(data: Path, patterns: Sequence[str]) -> list[Path]:
     """Audio files that have a reference RTTM beside them. A file's folder names its set."""
-    files = [path for name in SETS for path in sorted((data / "eval" / name).glob("*"))]
-    labelled = [path for path in files if path.suffix != ".rttm" and path.with_suffix(".rttm").is_file()]
-    chosen: set[Path] = set()
+    chosen = []
     for pattern in patterns:
-        matches = {path for path in labelled if fnmatch(path.stem, pattern) or path.parent.name == pattern}
-        if not matches:
+        folder = next((path for path in (data / "eval" / pattern, Path(pattern)) if path.is_dir()), None)
+        usual = (path for name in SETS for path in (data / "eval" / name).glob("*") if fnmatch(path.stem, pattern))
+        files = sorted(folder.iterdir() if folder else usual)
+        labelled = [path for path in files if path.suffix != ".rttm" and path.with_suffix(".rttm").is_file()]
+        if not labelled:
             raise StreamdiarError(f"no labelled recording in {data / 'eval'} matches {pattern!r}")
-        chosen |= matches
-    return sorted(chosen)
+        chosen += labelled
+    return list(dict.fromkeys(chosen))
 
 
 def print_header(columns: Sequence[str]) -> None:

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 import numpy as np
 import soxr
 
-from benchmarks.common import find_recordings, new_parser, print_header, print_row, run
+from benchmarks.common import find_recordings, model_of, new_parser, print_header, print_row, run
 from benchmarks.speech import read_recording, solo_speech
 from streamdiar import Diarizer, Turn, join_turns
 from streamdiar.clock import SAMPLE_RATE
@@ -40,7 +40,7 @@ def converse(voices: list[np.ndarray], rate: int) -> Iterator[tuple[Turn, np.nda
 def benchmark(arguments: Namespace) -> None:
     recording = find_recordings(arguments.data, arguments.recordings)[0]
     voices = [soxr.resample(v, SAMPLE_RATE, arguments.rate) for v in solo_speech(*read_recording(recording)).values()]
-    diarizer, turns = Diarizer(arguments.rate), converse(voices, arguments.rate)
+    diarizer, turns = Diarizer(arguments.rate, model=model_of(arguments)), converse(voices, arguments.rate)
     print(f"{len(voices)} voices of {recording.stem}, at {arguments.rate} Hz.\n")
     print_header(["Minutes", "DER", "Confusion", "Labels so far", "CPU s per audio s", "Peak memory (MB)"])
     reference: list[Turn] = []
@@ -66,7 +66,7 @@ def benchmark(arguments: Namespace) -> None:
 
 
 def main() -> None:
-    parser = new_parser(__doc__)
+    parser = new_parser(__doc__, model=True)
     parser.set_defaults(recordings=["near4_1"])
     parser.add_argument("--hours", type=float, default=1)
     parser.add_argument("--rate", type=int, default=44_100, metavar="HZ")
