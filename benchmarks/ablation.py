@@ -56,7 +56,7 @@ SHARED: dict[str, list[tuple[Any, str, Any]]] = {
     "the recording's scale": [(GaussianModel, "scaled", lambda model, _: model)],
     "cannot-link": [(observations, "CANNOT_LINK", 0)],
     "bonds in clustering": [(clustering, "BOND_RANGE", (0, 0))],
-    "talk odds": [(clustering, "TALK_SECONDS", np.inf)],
+    "talk odds": [(clustering, "TALK_ODDS", 0)],
 }
 OFFLINE = {"unbroken speech for a speaker": [(engine, "sustained", lambda seconds, *_: seconds)]}
 LIVE = {

@@ -7,12 +7,14 @@ import numpy as np
 
 from streamdiar.inference.evidence import Comparer, Evidence
 
-SPLIT_ITERATIONS = 3
+SPLIT_ITERATIONS = 3  # a split is only a proposal, which the VB-HMM then corrects
 GROUPS_FOR_EACH_MERGE = 12  # many groups merge several pairs in a round, so that rounds grow with their logarithm
 # The activity network's mistakes repeat, so its hints must not add up without end. It often takes two people for one,
 # and seldom one for two.
 BOND_RANGE = -20.0, 4.0
-TALK_SECONDS = 10  # beyond which a speaker's talk counts against another speaker
+# One who talks for long offers more odd moments to set apart. So two groups need these log odds more to stay two, for
+# each e-fold of their speech beyond these seconds.
+TALK_ODDS, TALK_SECONDS = 2.0, 10
 
 
 @dataclass(frozen=True)
@@ -25,8 +27,6 @@ class CountPrior:
     """A group with less clean speech is not a speaker."""
     most: int | None = None
     least: int = 1
-    talk_odds: float = 0.0
-    """More for each e-fold of two groups' speech: one who talks for long offers more odd moments to set apart."""
     expected: int = 1
     expected_odds: float = 0.0
     """Log odds in favour of each speaker up to `expected`, who will come but may not have spoken yet."""
@@ -56,7 +56,7 @@ def agglomerate(
         too_short = seconds < prior.least_seconds
         cost = prior.opening_cost - prior.expected_odds * (count <= prior.expected)
         gains = model.merge_gains(totals) + bonds.clip(*BOND_RANGE) + cost
-        gains += prior.talk_odds * np.log1p((seconds[:, None] + seconds) / TALK_SECONDS)
+        gains += TALK_ODDS * np.log1p((seconds[:, None] + seconds) / TALK_SECONDS)
         np.fill_diagonal(gains, -np.inf)
         # Scraps go last, unless they would be left to stand for speakers whom the caller asked for.
         if too_short.any() and (gains.max() <= 0 or 1 < count - too_short.sum() <= prior.least):

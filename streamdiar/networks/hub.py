@@ -56,13 +56,13 @@ class HubFile:
 
     def _token_for(self, url: str) -> str | bool:
         """The file is public, and an expired token would be refused: only a hub that asks for the user's gets it."""
-        from huggingface_hub import get_token
         from huggingface_hub.errors import HfHubHTTPError
+        from huggingface_hub.utils import get_token_to_send
 
         try:
             self._ask(url, False)
         except HfHubHTTPError as error:
-            if error.response.status_code != UNAUTHORISED or not (token := get_token()):
+            if error.response.status_code != UNAUTHORISED or not (token := get_token_to_send(None)):
                 raise
             self._ask(url, token)
             return token

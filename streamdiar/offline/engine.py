@@ -25,7 +25,6 @@ from streamdiar.turns import Turn, anonymous
 
 PIECE_SEGMENTS = 8  # clustering starts from about two seconds: enough to tell a voice, and seldom two
 ITERATIONS = 2  # the second is the first with refinement
-TALK_ODDS = 2.0  # see CountPrior
 
 
 class Labelling(NamedTuple):
@@ -82,7 +81,7 @@ def infer(chunks: list[Chunk], model: SpeakerModel, settings: Settings) -> vbhmm
 
     likelihood, firsts = model.likelihood.scaled(scatter), [np.zeros(0, int)]
     # Finish each chunk before others join in: among thousands of scraps, the closest share words and not a voice.
-    prior = CountPrior(model.opening_cost, least=2 * settings.least_speakers - 1, talk_odds=TALK_ODDS)
+    prior = CountPrior(model.opening_cost, least=2 * settings.least_speakers - 1)
     for rows, continues, own_bonds in zip(spans, runs, bonds, strict=True):
         groups = agglomerate(likelihood, evidence.rows(rows), seconds[rows], _pieces(continues), prior, own_bonds)
         firsts.append(firsts[-1].max(initial=-1) + 1 + groups)

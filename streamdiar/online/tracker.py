@@ -21,7 +21,7 @@ from streamdiar.speakers.observations import Observations
 from streamdiar.speakers.recognition import recognise
 from streamdiar.speakers.voices import NamedVoices
 
-ALIAS_PATIENCE_FRAMES = 20 * FRAME_RATE
+ALIAS_PATIENCE_FRAMES = 20 * FRAME_RATE  # an alias is for good, and two speakers who merge may soon part again
 
 
 @dataclass

@@ -11,7 +11,7 @@ from streamdiar.speakers.observations import Observations
 
 UNDECIDED = -1
 # A stream is asked at every step whether someone is new, and so has many more chances to be wrong than a file.
-LIVE_OPENING_COST, TALK_ODDS = 0.5, 1.5
+LIVE_OPENING_COST = 0.5
 EXPECTED_ODDS = 4.0  # in favour of a speaker whom the caller has announced
 
 
@@ -53,7 +53,6 @@ def infer(
         opening_cost + LIVE_OPENING_COST,
         settings.new_speaker_seconds,
         settings.most_speakers,
-        talk_odds=TALK_ODDS,
         expected=settings.least_speakers,
         expected_odds=EXPECTED_ODDS,
     )

@@ -51,6 +51,13 @@ def test_a_private_mirror_gets_the_token_once_it_has_asked(hub, stream):
     assert (first, set(later)) == (None, {"Bearer secret"})
 
 
+def test_a_token_that_the_user_holds_back_is_not_sent_even_on_request(hub, tmp_path):
+    hub.is_private = True
+    env = environment(tmp_path, hub.server_port) | {"HF_HUB_DISABLE_IMPLICIT_TOKEN": "1"}
+    run_process("stream", "-", env=env).failed_with("401")
+    assert {token for *_, token in hub.requests} == {None}
+
+
 def test_an_unreachable_hub_names_the_cause_and_the_ways_out(stream):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
