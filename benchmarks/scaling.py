@@ -1,10 +1,12 @@
 """CPU time of every other feature, on a short and a long input. Ten times the input should take ten times as long.
 
 The audio is a simulated conversation that nothing was tuned on. The named voices come from the chosen recordings.
-Models are loaded beforehand. The turns and words of the rows that need no audio are random.
+Models are loaded beforehand, and a row that names none has `builtin`. The turns and words of the rows that need no
+audio are random.
 """
 
 import io
+import os
 import tempfile
 import time
 from argparse import Namespace
@@ -157,6 +159,7 @@ def all_jobs(arguments: Namespace, seconds: float) -> Jobs:
 
 def benchmark(arguments: Namespace) -> None:
     """The shortest input is run twice, the first time to load what it needs."""
+    os.environ["STREAMDIAR_MODEL"] = "builtin"
     times: dict[str, dict[float, float]] = {}
     for seconds in (min(arguments.seconds), *arguments.seconds):
         for name, job in all_jobs(arguments, seconds):

@@ -5,7 +5,6 @@ from copy import replace
 from dataclasses import dataclass, field
 from itertools import pairwise
 from numbers import Real
-from typing import Self
 
 import numpy as np
 import soxr
@@ -77,10 +76,10 @@ class Intake:
             yield from self.blocks()
         yield from self.blocks(flush=True)
 
-    def copy(self) -> Self:
+    def copy(self) -> Intake:
         return replace(self, held=list(self.held))
 
-    def before_next_block(self) -> Self:
+    def before_next_block(self) -> Intake:
         """As it would be now, if it had been given no more audio than the last block needed."""
         received = min(self.received, self.heard_until)
         return replace(self, received=received, held=[self.held[0][: max(0, received - self.held_from)].copy()])

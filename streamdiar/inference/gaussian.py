@@ -7,7 +7,7 @@ The weight of its evidence is a precision, and the moment is that precision time
 
 from copy import replace
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -62,7 +62,7 @@ class GaussianModel:
         distances = np.maximum(lengths - np.einsum("nd,nd->n", one, other), 0)
         return np.array([seconds @ (distances / np.maximum(lengths - 1, 1e-6)), seconds.sum()])
 
-    def scaled(self, scatter: np.ndarray) -> Self:
+    def scaled(self, scatter: np.ndarray) -> GaussianModel:
         """A narrow channel or a steady noise draws all embeddings together, and a lively room spreads them."""
         total, seconds = scatter
         return replace(self, scale=(total / self.usual_scatter + USUAL_SECONDS) / (seconds + USUAL_SECONDS))

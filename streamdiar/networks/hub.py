@@ -57,7 +57,7 @@ class HubFile:
     def _token_for(self, url: str) -> str | bool:
         """The file is public, and an expired token would be refused: only a hub that asks for the user's gets it."""
         from huggingface_hub.errors import HfHubHTTPError
-        from huggingface_hub.utils import get_token_to_send
+        from huggingface_hub.utils import get_token_to_send  # type: ignore[attr-defined]
 
         try:
             self._ask(url, False)

@@ -31,10 +31,11 @@ class Timeline:
     events: list[Event] = field(default_factory=list)
 
     def take(self, *, fallback: bool) -> Update:
-        final, aliases, changes, events = map(tuple, (self.final, self.aliases, self.changes, self.events))
+        final, aliases = tuple(self.final), tuple(self.aliases)
+        changes, events = tuple(self.changes), tuple(self.events)
         self.final, self.aliases, self.changes, self.events = [], [], [], []
         pending, speaking = tuple(self.pending), tuple(self.speaking)
-        return Update(final, pending, self.final_until, aliases, changes, fallback, events, speaking)  # type: ignore[arg-type]
+        return Update(final, pending, self.final_until, aliases, changes, fallback, events, speaking)
 
     def add(self, step: Labelled, names: Names, intake: Intake, cut: Cut) -> list[Turn]:
         """Returns the turns that it makes final. An early step ends where the audio does, even inside a frame."""

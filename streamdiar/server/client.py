@@ -92,7 +92,7 @@ class Client:
     def enroll(self, name: str, samples: ArrayLike | bytes, rate: int) -> asyncio.Future[Update]:
         """A voice for this stream alone: an array, or bytes like the stream's."""
         if isinstance(samples, bytes | bytearray):
-            return self._call(messages.Enroll(name, samples, rate, self._channels))
+            return self._call(messages.Enroll(name, bytes(samples), rate, self._channels))
         clip = as_samples(samples)
         return self._call(messages.Enroll(name, clip.astype("<f4").tobytes(), rate, clip.shape[1], "f32le"))
 

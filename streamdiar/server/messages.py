@@ -15,7 +15,7 @@ type Name = Annotated[str, Meta(min_length=1, max_length=limits.NAME_CHARACTERS)
 type Seconds = Annotated[float, Meta(ge=0, le=1e12)]
 
 
-class Message(Struct, frozen=True, tag_field="type", tag=str.lower):
+class Message(Struct, tag_field="type", tag=str.lower):
     pass
 
 
@@ -145,7 +145,8 @@ def from_client(text: str) -> KeepAlive | End | Call:
 
 
 def from_server(text: str) -> Message | Unknown:
-    return decode(text, _FROM_SERVER.get(type_of(text), _ANY))
+    schema = _FROM_SERVER.get(type_of(text))
+    return decode(text, schema) if schema else decode(text, _ANY)
 
 
 def explain(error: Exception) -> str:

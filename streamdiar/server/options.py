@@ -49,7 +49,7 @@ class Format(Struct, frozen=True):
         return self.sample_rate * self.frame_bytes
 
 
-class Options(Format, forbid_unknown_fields=True):
+class Options(Format, frozen=True, forbid_unknown_fields=True):
     """The query string. `Settings` checks those that are its own; None leaves one to the server."""
 
     latency: float | None = None

@@ -23,7 +23,7 @@ EXCEPTIONS = {
 
 def checked[T](calibration: type[T], values: dict[str, Any]) -> T:
     """That dataclass with those values, or a msgspec.ValidationError. A field with a default may be left out."""
-    converted = msgspec.to_builtins(msgspec.convert(values, _schema(calibration)))
+    converted = msgspec.to_builtins(msgspec.convert(values, _schema(calibration)))  # type: ignore[arg-type]
     return msgspec.convert(converted, calibration)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeGuard
 
 import msgspec
 
@@ -200,7 +200,7 @@ def _span(item: Item, shape: Shape) -> Span | None:
     return own_span({name: time / per_second for name, time in (("start", start), ("end", end)) if _is_time(time)})
 
 
-def _is_time(value: Any) -> bool:
+def _is_time(value: Any) -> TypeGuard[float]:
     return isinstance(value, int | float) and abs(value) < 1e15
 
 
