@@ -131,7 +131,8 @@ class NeuralActivity:
             for span, classes in zip(some, found, strict=True):
                 new = _votes_of_pass(classes, window(span), _rows(frames))
                 new[:, :LOCAL_SPEAKERS] = new[:, _matching_order(votes[span], new)]
-                votes[span] += new * _taper(frames)[::-1]
+                new *= _taper(frames)[::-1]
+                votes[span] += new
         return votes
 
     def refilter(self, state: ActivityState, timing: Timing) -> None:
@@ -171,12 +172,14 @@ def _nearest_outputs(frames: int, rows: int) -> np.ndarray:
 
 @cache
 def _taper(frames: int) -> np.ndarray:
-    return np.minimum(np.arange(frames, 0, -1, dtype=np.float32) / TAPER_FRAMES, 1)[:, None]
+    following = np.arange(frames, 0, -1, dtype=np.float32)[:, None]
+    return (following / TAPER_FRAMES).clip(max=1)
 
 
 def probabilities(votes: np.ndarray) -> np.ndarray:
     """(frames, VOTE_COLUMNS) of summed votes to their weighted mean."""
-    return votes / np.maximum(votes[:, WEIGHT:], 1e-6)
+    weights = np.maximum(votes[:, WEIGHT:], 1e-6)
+    return votes / weights
 
 
 def _matching_order(earlier: np.ndarray, new: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """What the VB-HMM and the clustering work on, and what they ask of a model of voices."""
 
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from scipy import sparse
@@ -42,7 +42,7 @@ class Likelihood(Comparer, Protocol):
     def scatter(self, first: Evidence, second: Evidence, seconds: np.ndarray) -> np.ndarray:
         """Two additive sums about how much one voice varies, from pairs of observations that stand for `seconds`."""
 
-    def scaled(self, scatter: np.ndarray) -> Self:
+    def scaled(self, scatter: np.ndarray) -> Likelihood:
         """The model of a recording with that scatter."""
 
     def centre(self, totals: Evidence) -> np.ndarray:

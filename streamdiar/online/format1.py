@@ -97,7 +97,7 @@ class Checkpoint:
         for_bic = not full or full["fallback"]
         clock = (bic if for_bic else full)["tracker"]
         audio, final_frames = _audio(state, setup, for_bic), clock["final_frames"]
-        turns = {key: [tuple(turn.values()) for turn in state[key]] for key in ("recent", "pending")}
+        turns: dict[str, Any] = {key: [tuple(turn.values()) for turn in state[key]] for key in ("recent", "pending")}
         timeline = schema.Timeline(state["final_until"], state["speaking"], **turns, speaking=state["speaking"])
         names, tracker = _names(state, for_bic), None
         if full and setup.model:
@@ -134,7 +134,7 @@ def _audio(state: Any, setup: Setup, for_bic: bool) -> schema.Audio:
         carry |= {f"{path}.end": np.array(ring["end"]), f"{path}.rows": _rows(ring)}
     held = Array.of(np.concatenate(intake["held"])) if intake["held"] else None
     return schema.Audio(
-        intake["rate"], None, held and held.shape[1], 0, intake["received"], intake["delivered"], held,
+        intake["rate"], None, held.shape[1] if held else None, 0, intake["received"], intake["delivered"], held,
         None if intake["offset"] is None else Array.of(intake["offset"]), Array.of(intake["covariance"]), b"",
         Array.of(samples[len(samples) - steps * size :].reshape(steps, size)), [for_bic] * steps, intake["received"],
         steps, {path: Array.of(value) for path, value in carry.items()},
@@ -142,7 +142,7 @@ def _audio(state: Any, setup: Setup, for_bic: bool) -> schema.Audio:
 
 
 def _names(state: Any, for_bic: bool) -> schema.Names:
-    old = state["full"]["tracker"] if state["full"] else {"labels": {"count": 0}, "names": {}}
+    old: Any = state["full"]["tracker"] if state["full"] else {"labels": {"count": 0}, "names": {}}
     given, since = dict(old["names"].get("given", ())), dict(old["names"].get("since", ()))
     count = max(old["labels"]["count"], state["bic"]["tracker"]["cast"]["count"] if for_bic else 0)
     pending = {turn["speaker"] for turn in state["pending"]}
@@ -176,8 +176,8 @@ def _settle_pending(timeline: schema.Timeline, label: np.ndarray, names: schema.
 
 
 def _memory(old: Any) -> Memory:
-    columns = [old[key].copy() for key in ("weight", "moment", "seconds", "speaker", "label")]
-    return Memory(*columns, np.full(len(old["label"]), -1), np.zeros(len(old["label"]), int))
+    columns = {key: old[key].copy() for key in ("weight", "moment", "seconds", "speaker", "label")}
+    return Memory(**columns, local=np.full(len(old["label"]), -1), end=np.zeros(len(old["label"]), int))
 
 
 def _window_to_memory(

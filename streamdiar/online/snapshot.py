@@ -1,6 +1,7 @@
 """From a stream's parts to the checkpoint's schema, and back. Loading checks what one field cannot say alone."""
 
 from dataclasses import astuple
+from typing import Any
 
 import numpy as np
 from msgspec import structs
@@ -33,18 +34,19 @@ MOST_CARRIED_BYTES = 4 << 20
 def describe(stream: Stream, identity: schema.Identity, *, audio: bool) -> schema.Checkpoint:
     engine, names, timeline, voices = stream.engine, stream.names, stream.timeline, stream.own_voices
     handover, recognised = engine.handover, names.recognised
+    records: dict[str, Any] = {key: list(map(astuple, vars(timeline)[key])) for key in _RECORDS}
     return schema.Checkpoint(
         identity,
         _describe_audio(stream, audio),
         engine.at_work.final_frames,
-        engine.tracker and _describe_tracker(engine.tracker, stream.sounding()),
+        _describe_tracker(engine.tracker, stream.sounding()) if engine.tracker else None,
         schema.Handover(
             list(zip(handover.labels, handover.counts, strict=True)),
             Array.of(handover.moments),
             handover.kept_labels.tolist(),
             Array.of(handover.kept_features),
         ),
-        engine.bic and _describe_bic(engine.bic),
+        _describe_bic(engine.bic) if engine.bic else None,
         schema.Names(
             names.count,
             names.given,
@@ -52,9 +54,8 @@ def describe(stream: Stream, identity: schema.Identity, *, audio: bool) -> schem
             sorted(names.went_out_unnamed),
             names.heirs,
         ),
-        voices
-        and schema.Voices([*zip(voices.names, voices.totals[0].tolist(), strict=True)], Array.of(voices.totals[1])),
-        schema.Timeline(**vars(timeline) | {key: list(map(astuple, vars(timeline)[key])) for key in _RECORDS}),
+        _describe_voices(voices) if voices else None,
+        schema.Timeline(**vars(timeline) | records),
         engine.wants_fallback,
         stream.finished,
     )
@@ -69,17 +70,19 @@ def load(saved: schema.Checkpoint, stream: Stream) -> None:
     if saved.tracker and engine.tracker:
         stream.replay.sounding = _load_tracker(saved.tracker, engine.tracker, stream.setup.settings.memory)
     engine.handover = _load_handover(saved.handover, stream.hearing.cepstra.size)
-    engine.bic, engine.wants_fallback = saved.bic and _load_bic(saved.bic, stream), saved.wants_fallback
-    for tracker in filter(None, (engine.tracker, engine.bic)):
-        tracker.frames, tracker.final_frames = frames, saved.final_frames
+    engine.bic, engine.wants_fallback = _load_bic(saved.bic, stream) if saved.bic else None, saved.wants_fallback
+    for tracker in (engine.tracker, engine.bic):
+        if tracker:
+            tracker.frames, tracker.final_frames = frames, saved.final_frames
     if saved.voices and model:
         called, weights = zip(*saved.voices.voices, strict=True)
         moments = saved.voices.moments.read(float, (len(called), model.evidence_size))
         stream.set_own_voices(NamedVoices(called, Evidence(np.array(weights), moments)))
     names, timeline = saved.names, structs.asdict(saved.timeline)
-    recognised, since = ({label: pair[part] for label, pair in names.recognised.items()} for part in (0, 1))
+    recognised = {label: name for label, (name, _) in names.recognised.items()}
+    since = {label: frame for label, (_, frame) in names.recognised.items()}
     stream.names = Names(names.count, names.given, recognised, since, set(names.went_out_unnamed), names.heirs)
-    records = {key: [kind(*values) for values in timeline[key]] for key, kind in _RECORDS.items()}
+    records: dict[str, Any] = {key: [kind(*values) for values in timeline[key]] for key, kind in _RECORDS.items()}
     stream.timeline, stream.finished = Timeline(**timeline | records), saved.finished
     clock = (saved.audio.until + saved.audio.skipped) / saved.audio.rate
     require(saved.timeline.final_until <= clock, "it has labels for unheard audio")
@@ -98,6 +101,11 @@ def rewind(stream: Stream, *, audio: bool) -> tuple[Intake, int]:
     if audio or stream.finished:
         return stream.intake, len(takes)
     return next(((take.intake, at) for at, take in enumerate(takes) if take.intake), (stream.before_step, len(takes)))
+
+
+def _describe_voices(voices: NamedVoices) -> schema.Voices:
+    weights, moments = voices.totals
+    return schema.Voices(list(zip(voices.names, weights.tolist(), strict=True)), Array.of(moments))
 
 
 def _describe_audio(stream: Stream, audio: bool) -> schema.Audio:
@@ -130,7 +138,7 @@ def _load_audio(saved: schema.Audio, stream: Stream, *, finished: bool) -> tuple
         require(np.abs(intake.held[0]).max(initial=0) <= LARGEST_SAMPLE, "it holds an impossible sample")
     channels = intake.channels or 1
     require(intake.channels != 0 and channels <= MOST_CHANNELS and (saved.held or not saved.received), "it lacks audio")
-    intake.offset = saved.offset and saved.offset.read(np.float32, (channels,))
+    intake.offset = saved.offset.read(np.float32, (channels,)) if saved.offset else None
     intake.covariance = saved.covariance.read(float, (1, 1) if saved.covariance.shape == (1, 1) else (channels,) * 2)
     stream.before_step, stream.replay = intake.copy(), Replay(list(saved.for_bic), saved.until)
     stream.decoder.held = saved.cut_sample
@@ -183,7 +191,7 @@ def _load_tracker(saved: schema.Tracker, tracker: Tracker, most_pieces: int) -> 
     tracker.labels, tracker.scatter = Labels(saved.labels, saved.orphaned_at), np.array(saved.scatter, float)
     sounding = np.zeros(tracker.label.shape, bool)
     for cell in saved.window:
-        if 0 < cell.age <= sounding.shape[1]:
+        if 0 < cell.age <= tracker.label.shape[1]:
             place = cell.local, -cell.age
             tracker.speaker[place], tracker.label[place], sounding[place] = cell.speaker, cell.label, cell.sounds
     return sounding
@@ -201,10 +209,8 @@ def _describe_bic(bic: BicTracker) -> schema.Bic:
 def _load_bic(saved: schema.Bic, stream: Stream) -> BicTracker:
     size, frames = stream.hearing.cepstra.size, np.array(saved.cutter.frames, int)
     rows = saved.cutter.rows.read(np.float32, (len(frames), size))
-    cutter, fresh = (
-        Cutter(**structs.asdict(saved.cutter) | {"frames": frames, "rows": rows}),
-        Cutter.empty(size, stream.setup.settings),
-    )
+    values: dict[str, Any] = structs.asdict(saved.cutter) | {"frames": frames, "rows": rows}
+    cutter, fresh = Cutter(**values), Cutter.empty(size, stream.setup.settings)
     is_within = max(cutter.start, cutter.peak, cutter.middle - fresh.middle) <= len(frames)
     require(is_within and cutter.middle >= fresh.middle, "it has an impossible position")
     require(np.abs(rows).max(initial=0) <= LARGEST_CEPSTRUM, "it has an impossible cepstrum")

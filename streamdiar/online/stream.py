@@ -50,7 +50,8 @@ class Stream:
         # A folder may be a server's, so a checkpoint names its voices by digest. The others are the stream's own.
         loaded = load_voices(setup.settings)
         self.voices_digest, self.voices = loaded.digest if loaded else "", loaded
-        self.own_voices, self.folder_voices = (loaded, None) if isinstance(settings.voices, Mapping) else (None, loaded)
+        self.own_voices = loaded if isinstance(settings.voices, Mapping) else None
+        self.folder_voices = None if isinstance(settings.voices, Mapping) else loaded
 
     def set_own_voices(self, voices: NamedVoices | None) -> None:
         self.own_voices, self.voices = voices, all_voices(self.folder_voices, voices)
@@ -90,8 +91,9 @@ class Stream:
 
     def rename(self, speaker: str, name: str) -> None:
         self._announce([], self.names.rename(speaker, name))
-        for label in self.names.given if self.engine.bic else ():
-            self.engine.bic.speakers.ghosts.pop(label, None)  # or a stranger might come by it
+        if self.engine.bic:
+            for label in self.names.given:
+                self.engine.bic.speakers.ghosts.pop(label, None)  # or a stranger might come by it
 
     def hear_again(self, block: np.ndarray | None, before: Intake | None = None) -> None:
         """One step of a replay, or with no block, its start."""

@@ -53,7 +53,8 @@ class Tape:
         span = timing.window + setup.model.context_frames if setup.model else 0
         for_bic = floor + timing.ahead + settings.pause * FRAME_RATE + energy.SMOOTHING_FRAMES
         frames = max(warm_up, for_bic - span), span, CARRY_FRAMES
-        return cls(*(math.ceil(count / timing.step) for count in frames))
+        before, after, interval = (math.ceil(count / timing.step) for count in frames)
+        return cls(before, after, interval)
 
     def hear(self, take: Take, hearing: Hearing, setup: Setup) -> None:
         """Advance the hearing by a step, and keep what a replay of it would need."""

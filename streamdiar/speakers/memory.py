@@ -69,7 +69,8 @@ class Memory:
             losses = ((means[1:] - means[:-1]) ** 2).sum(1) / (1 / weights[1:] + 1 / weights[:-1])  # Ward's criterion
             losses[np.diff(self.speaker[order]) != 0] = np.inf
             # A joined piece keeps the label of its longer part.
-            kept = np.where(self.seconds[order[:-1]] > self.seconds[order[1:]], order[:-1], order[1:])
+            shortens = np.diff(self.seconds[order]) < 0
+            kept = np.where(shortens, order[:-1], order[1:])
             lost = self.label[order[:-1] + order[1:] - kept]
             is_last = (np.bincount(self.label + 1)[lost + 1] == 1) & (lost >= 0)
             if np.isfinite(losses[~is_last]).any():

@@ -109,7 +109,7 @@ class Transcript:
 
         def renamed(item: Item) -> Item:
             speaker = speaker_of(item)
-            return item | {"speaker": names[speaker]} if speaker in names else item
+            return item | {"speaker": names[speaker]} if speaker and speaker in names else item
 
         segments = [renamed(s | {"words": list(map(renamed, s["words"]))} if words_of(s) else s) for s in self.segments]
         copy = replace(self, data=shapes.with_segments(self.data, segments))

@@ -21,7 +21,7 @@ def example_features() -> list[np.ndarray]:
     samples = soxr.resample(samples, demo.rate, SAMPLE_RATE)
     length = (BLOCK_FRAMES - 1) * FRAME_SAMPLES + WINDOW_SAMPLES
     starts = np.linspace(0, len(samples) - length, BLOCKS).astype(int)
-    channels = cycle([np.copy, _telephone, _noisy, _gated, _faint, lambda block: _telephone(_noisy(block))])
+    channels = cycle([lambda block: block, _telephone, _noisy, _gated, _faint, lambda block: _telephone(_noisy(block))])
     return [log_mel(next(channels)(samples[start : start + length])) for start in starts]
 
 
