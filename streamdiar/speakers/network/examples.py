@@ -1,5 +1,6 @@
 """Audio on which a network's ranges are measured: the bundled demo, as it is and as worse channels would bring it."""
 
+from collections.abc import Callable, Iterator
 from itertools import cycle
 from pathlib import Path
 
@@ -21,7 +22,9 @@ def example_features() -> list[np.ndarray]:
     samples = soxr.resample(samples, demo.rate, SAMPLE_RATE)
     length = (BLOCK_FRAMES - 1) * FRAME_SAMPLES + WINDOW_SAMPLES
     starts = np.linspace(0, len(samples) - length, BLOCKS).astype(int)
-    channels = cycle([lambda block: block, _telephone, _noisy, _gated, _faint, lambda block: _telephone(_noisy(block))])
+    channels: Iterator[Callable[[np.ndarray], np.ndarray]] = cycle(
+        [np.copy, _telephone, _noisy, _gated, _faint, lambda block: _telephone(_noisy(block))]
+    )
     return [log_mel(next(channels)(samples[start : start + length])) for start in starts]
 
 
