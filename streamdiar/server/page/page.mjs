@@ -22,6 +22,8 @@ const chooser = find(document, "#file", HTMLInputElement);
 const question = find(document, "#question", HTMLDialogElement);
 const viewer = new Viewer($("viewer"), makeReport);
 const refresh = oncePerFrame(render);
+const FILE_REFRESH_MS = 250;
+let refreshTimer = 0;
 
 /** The session that the viewer shows. @type {Session | null} */
 let shown = null;
@@ -34,6 +36,16 @@ let retry = () => {};
 
 const server = () => ({ url: new URL(".", location.href), token: token.value.trim() });
 const busySession = () => opening ?? (shown?.phase === "ended" ? null : shown);
+
+/** A file's updates come in a flood, and drawing all of it in each frame would take longer than labelling it. */
+function onChange() {
+  const session = busySession();
+  if (session?.phase !== "running" || session.source.options.live) return refresh();
+  refreshTimer ||= window.setTimeout(() => {
+    refreshTimer = 0;
+    refresh();
+  }, FILE_REFRESH_MS);
+}
 
 /** Whether leaving the shown session would cost a recording, a file's labels or a correction. The demo is no loss. */
 function isAtStake() {
@@ -64,7 +76,7 @@ async function start(open) {
   setText($("problem"), "");
   let session;
   try {
-    session = opening = new Session(server(), open(server()), refresh);
+    session = opening = new Session(server(), open(server()), onChange);
     refresh();
     await session.open();
   } catch (error) {
