@@ -180,7 +180,7 @@ def test_nan_is_located_and_what_came_before_it_stays(speech):
 
 def test_a_bad_file_leaves_no_rttm_and_does_not_stop_the_others():
     run(*STREAM, "gone.wav", "talk.wav", "--out", "out").failed_with("gone.wav")
-    assert os.listdir("out") == ["talk.rttm"]
+    assert sorted(os.listdir("out")) == [".streamdiar", "talk.rttm"]
 
 
 @pytest.mark.parametrize(
