@@ -64,7 +64,7 @@ class SpeakerNetwork(nn.Module):
         )
         image = (torch.log(power / level.transpose(1, 2) + RELATIVE_FLOOR) + 4) / 3
         maps = self.stem(image.unsqueeze(1)).permute(0, 2, 3, 1).flatten(2)
-        return self.tdnn(maps).float()
+        return self.tdnn(maps)
 
     def forward(self, features: Tensor) -> Tensor:
         # Exported graphs have time last, as the engine expects of every speaker network.

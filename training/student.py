@@ -13,9 +13,9 @@ from training.network import EMBEDDING_SIZE, SpeakerNetwork, pool
 
 LOGIT_SCALE = 30
 MARGIN = 0.2
-TEACHER_WEIGHT = 30  # its gradient is then about as large as the speaker loss's
+TEACHER_WEIGHT = 60  # its gradient is then about twice the speaker loss's
 TAUGHT_SCALE = 0.05  # from a batch norm's outputs to about the length of the best guess at a unit vector
-FORGIVEN = 0.7
+FORGIVEN = 0.5
 SHORT_WEIGHT = 0.4
 FIRST_EXCERPTS = 2  # of each class, from which its centre starts
 
@@ -36,13 +36,13 @@ class Student(nn.Module):
     def forward(self, features: Tensor, classes: Tensor, targets: Tensor, short_part: Tensor) -> Tensor:
         """The speaker loss and the teacher's, each on whole excerpts and on a short part of them."""
         frames = self.network.trunk(features)
-        outputs = self.heads(torch.cat([pool(frames), pool(frames[:, short_part])])).float()
+        outputs = self.heads(torch.cat([pool(frames), pool(frames[:, short_part])]))
         own, taught = functional.normalize(outputs[:, :EMBEDDING_SIZE]), outputs[:, EMBEDDING_SIZE:]
-        whole, short = (own @ self.centres.T).float().chunk(2)
+        whole, short = (own @ self.centres.T).chunk(2)
         whole = whole - MARGIN * (classes[:, None] == torch.arange(len(self.centres)))
         # The others in an excerpt's scene compete with its centre, so that sounding alike by channel has a cost.
         scenes, who = own[: len(classes)].unflatten(0, (-1, SCENE_SPEAKERS)), classes.view(-1, SCENE_SPEAKERS, 1)
-        others = (scenes @ scenes.mT).float().masked_fill(who == who.mT, -1).flatten(0, 1)
+        others = (scenes @ scenes.mT).masked_fill(who == who.mT, -1).flatten(0, 1)
         speaker = functional.cross_entropy(LOGIT_SCALE * torch.cat([whole, others + MARGIN], 1), classes)
         speaker = speaker + SHORT_WEIGHT * functional.cross_entropy(LOGIT_SCALE * short, classes)
         # An error that a whole scene shares is mostly forgiven. So this head may use a voice's long-term spectrum,
@@ -61,8 +61,7 @@ class Student(nn.Module):
         parts = []
         for rows in np.array_split(np.arange(len(clips)), 1 + len(clips) // 64):
             features = np.stack([log_mel(batches.voice(clips[row], speeds[row], rng)) for row in rows])
-            with torch.autocast("cpu", torch.bfloat16):
-                parts.append(pool(self.network.eval().trunk(torch.from_numpy(features))))
+            parts.append(pool(self.network.eval().trunk(torch.from_numpy(features))))
         pooled = torch.cat(parts)
         spread = (pooled.var(0) + 1e-5).sqrt()
         inputs = (pooled - pooled.mean(0)) / spread

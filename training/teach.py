@@ -60,8 +60,9 @@ def main() -> None:
     parser.add_argument("bank", type=Path, help="folder to write")
     parser.add_argument("--more", type=Path, help="folder of more speech")
     parser.add_argument("--start", type=Path, default=SHIPPED["builtin"], help="the weights that training starts from")
+    parser.add_argument("--threads", type=int, default=1)
     arguments = parser.parse_args()
-    torch.set_num_threads(1)
+    torch.set_num_threads(arguments.threads)
     arguments.bank.mkdir(parents=True, exist_ok=True)
     if not (arguments.bank / HEARD_FILE).exists():
         hear(list(list_clips(arguments.data, arguments.more)), arguments.start, arguments.bank)

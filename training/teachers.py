@@ -27,7 +27,6 @@ class Resemblyzer(nn.Module):
         file = distribution("resemblyzer").locate_file("resemblyzer/pretrained.pt")
         weights = torch.load(str(file), "cpu", weights_only=False)  # its format is older than that option
         self.load_state_dict({name: weights["model_state"][name] for name in self.state_dict()})
-        self.lstm.bfloat16()
         self.window = RESEMBLYZER_LEVEL * np.hanning(WINDOW_SAMPLES + 1)[:-1].astype(np.float32)
         self.filters = _slaney_filters()
 
@@ -37,8 +36,8 @@ class Resemblyzer(nn.Module):
             spectrum = scipy.fft.rfft(sliding_window_view(samples, WINDOW_SAMPLES)[::FRAME_SAMPLES] * self.window)
             return (spectrum.real**2 + spectrum.imag**2) @ self.filters
 
-        _, (hidden, _) = self.lstm(torch.from_numpy(np.stack(list(map(bands, excerpts)))).bfloat16())
-        return unit(self.linear(hidden[-1].float()).relu().numpy())
+        _, (hidden, _) = self.lstm(torch.from_numpy(np.stack(list(map(bands, excerpts)))))
+        return unit(self.linear(hidden[-1]).relu().numpy())
 
 
 class Shipped:

@@ -64,8 +64,7 @@ def train(data: Path, bank: Path, run: Path, start: Path, steps: int, seed: int)
         features, clips, speeds = batches.draw(BATCH_SIZE, rng)
         classes = batches.clips.speakers[clips] * len(SPEEDS) + speeds
         short_part = np.arange(SHORT_FRAMES) + rng.integers(EXCERPT_FRAMES // 4 - SHORT_FRAMES + 1)
-        with torch.autocast("cpu", torch.bfloat16):
-            losses = compiled(*map(torch.from_numpy, (features, classes, targets[clips, speeds], short_part)))
+        losses = compiled(*map(torch.from_numpy, (features, classes, targets[clips, speeds], short_part)))
         student.zero_grad()
         losses.sum().backward()
         for optimiser in optimisers:
