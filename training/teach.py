@@ -6,7 +6,7 @@ MORE is a folder that `training.prepare` wrote. A corpus in it replaces DATA's c
 """
 
 import argparse
-from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from itertools import batched
 from pathlib import Path
 
@@ -14,41 +14,46 @@ import numpy as np
 import torch
 
 from streamdiar.speakers.catalogue import SHIPPED
-from training.bank import CLIPS_FILE, SPEECH_FILE, SPEEDS, UNIT_LEVEL, Clips, at_speed, group_means
+from training.bank import CLIPS_FILE, SPEECH_FILE, SPEEDS, UNIT_LEVEL, Clips, at_speed
 from training.corpus import read_at_unit_level
 from training.identities import list_clips, number_speakers
 from training.teachers import Resemblyzer, Shipped
 
 WINDOW_SAMPLES = 25_840  # the 160 frames that Resemblyzer was trained on
-MOST_WINDOWS = 2  # of a clip: their mean says more about the voice, and less about the words, than one does
+PLACES = (1.0, 0.0, 0.5)  # in a clip, of what Resemblyzer hears at each of SPEEDS
 BATCH_CLIPS = 24
 HEARD_FILE = "heard.npz"
 
 
-def windows(samples: np.ndarray) -> np.ndarray:
-    samples = np.resize(samples, max(len(samples), WINDOW_SAMPLES))
-    count = min(MOST_WINDOWS, round(len(samples) / WINDOW_SAMPLES))
-    starts = np.linspace(0, len(samples) - WINDOW_SAMPLES, count).astype(int)
-    return np.stack([samples[start : start + WINDOW_SAMPLES] for start in starts])
+def window(samples: np.ndarray, place: float) -> np.ndarray:
+    """`place` runs from 0, the clip's start, to 1, its end."""
+    start = int(place * max(len(samples) - WINDOW_SAMPLES, 0))
+    return np.resize(samples[start:], WINDOW_SAMPLES)
 
 
-def embed(teacher: Callable[[np.ndarray], np.ndarray], recordings: list[np.ndarray]) -> np.ndarray:
-    parts = list(map(windows, recordings))
-    return group_means(teacher(np.concatenate(parts)), np.repeat(np.arange(len(parts)), list(map(len, parts))))
-
-
-def hear(clips: list[tuple[str, Path]], start: Path, bank: Path) -> None:
+def hear(clips: list[tuple[str, Path]], start: Path, bank: Path, threads: int) -> None:
     resemblyzer, shipped = Resemblyzer(), Shipped(start)
+
+    def hear_batch(batch: tuple[tuple[str, Path], ...]) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
+        recordings = [read_at_unit_level(path) for _, path in batch]
+        versions = [
+            window(at_speed(samples, speed), place)
+            for samples in recordings
+            for speed, place in zip(SPEEDS, PLACES, strict=True)
+        ]
+        # Who speaks is judged by both teachers, so they hear different words.
+        others = np.stack([window(samples, 0) for samples in recordings])
+        stored = [(samples * UNIT_LEVEL).clip(-(2**15), 2**15 - 1).astype(np.int16) for samples in recordings]
+        return stored, resemblyzer(np.stack(versions)).reshape(len(batch), len(SPEEDS), -1), shipped(others)
+
     lengths, by_resemblyzer, by_shipped = [], [], []
-    with (bank / SPEECH_FILE).open("wb") as speech:
-        for batch in batched(clips, BATCH_CLIPS, strict=False):
-            recordings = [read_at_unit_level(path) for _, path in batch]
-            for samples in recordings:
-                speech.write((samples * UNIT_LEVEL).clip(-(2**15), 2**15 - 1).astype(np.int16).tobytes())
-                lengths.append(len(samples))
-            versions = [at_speed(samples, speed) for samples in recordings for speed in SPEEDS]
-            by_resemblyzer.append(embed(resemblyzer, versions).reshape(len(batch), len(SPEEDS), -1))
-            by_shipped.append(embed(shipped, recordings))
+    batches = batched(clips, BATCH_CLIPS, strict=False)
+    with (bank / SPEECH_FILE).open("wb") as speech, ThreadPoolExecutor(threads) as pool:
+        for stored, first, second in pool.map(hear_batch, batches):
+            speech.write(np.concatenate(stored).tobytes())
+            lengths += map(len, stored)
+            by_resemblyzer.append(first)
+            by_shipped.append(second)
     ends, names = np.cumsum(lengths), np.array([name for name, _ in clips])
     heard = Clips(np.stack([ends - lengths, ends], 1), names, *map(np.concatenate, (by_resemblyzer, by_shipped)))
     np.savez(bank / HEARD_FILE, **heard._asdict())
@@ -62,10 +67,10 @@ def main() -> None:
     parser.add_argument("--start", type=Path, default=SHIPPED["builtin"], help="the weights that training starts from")
     parser.add_argument("--threads", type=int, default=1)
     arguments = parser.parse_args()
-    torch.set_num_threads(arguments.threads)
+    torch.set_num_threads(1)
     arguments.bank.mkdir(parents=True, exist_ok=True)
     if not (arguments.bank / HEARD_FILE).exists():
-        hear(list(list_clips(arguments.data, arguments.more)), arguments.start, arguments.bank)
+        hear(list(list_clips(arguments.data, arguments.more)), arguments.start, arguments.bank, arguments.threads)
     with np.load(arguments.bank / HEARD_FILE) as heard:
         clips = number_speakers(Clips(**heard))
     np.savez(arguments.bank / CLIPS_FILE, **clips._asdict())

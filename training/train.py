@@ -17,6 +17,7 @@ from torch.nn import functional
 from streamdiar.speakers.catalogue import SHIPPED
 from training.augment import EXCERPT_FRAMES, Batches
 from training.bank import SPEEDS
+from training.muon import Muon
 from training.network import SpeakerNetwork
 from training.shipped import load_shipped
 from training.student import Student, teacher_targets
@@ -88,7 +89,7 @@ def make_optimisers(student: Student) -> list[torch.optim.Optimizer]:
     matrices = [weights for weights in trained if weights.ndim == 2]
     others = [weights for weights in trained if weights.ndim != 2]
     return [
-        torch.optim.Muon(matrices, lr=1.5e-3, weight_decay=0.1, adjust_lr_fn="match_rms_adamw"),
+        Muon(matrices, lr=1.5e-3, weight_decay=0.1),
         torch.optim.AdamW(others, lr=2e-3, weight_decay=0.02, fused=True),
         # A class appears once in a hundred steps. Adam would amplify the noise in between and collapse the embedding.
         torch.optim.SGD([student.centres], lr=1.5),
