@@ -21,8 +21,8 @@ from training.teachers import Shipped
 from training.train import load_student
 
 BATCHES = 100
-WHITENING_FLOOR = 0.2  # of the mean variance, so that the quietest directions are not blown up
-TEACHER_SHARE = 0.5
+WHITENING_FLOOR = 3  # of the mean variance, so that the quietest directions are not blown up
+TEACHER_SHARE = 0.4
 
 
 def fold_heads(student: Student, features: list[Tensor]) -> nn.Linear:
