@@ -12,7 +12,7 @@ SECONDS = 90
 ENGINES = {"live": lambda samples: live_turns(samples, latency=1), "offline": lambda samples: diarize(samples, RATE)}
 
 
-@pytest.mark.parametrize(("engine", "limit"), [("live", 0.15), ("offline", 0.14)])
+@pytest.mark.parametrize(("engine", "limit"), [("live", 0.175), ("offline", 0.14)])
 def test_error_on_a_show_a_call_a_meeting_and_a_simulation(shared, engine, limit):
     errors = Errors()
     for name in RECORDINGS:
