@@ -45,7 +45,7 @@ def label_chunks(chunks: list[Chunk], model: SpeakerModel, voices: NamedVoices |
     turns: list[Turn] = []
     names: list[str | None] = [None] * len(spoken)
     if voices:
-        names = recognise(voices, model.likelihood, fit, spoken, names, settings)
+        names = recognise(voices, model, fit, spoken, names, settings)
     numbers: dict[int, int] = {}
     for chunk, posteriors in zip(chunks, np.split(fit.posteriors, np.cumsum(list(map(len, chunks)))), strict=False):
         segments = chunk.outline

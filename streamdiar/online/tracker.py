@@ -109,9 +109,7 @@ class Tracker:
         merged, recognised = self._merge_labels(matching, heard, patience), None
         if voices:
             known = matching.label_of.tolist()
-            found = recognise(
-                voices, model.likelihood, fit, spoken, [names.recognised.get(label) for label in known], settings
-            )
+            found = recognise(voices, model, fit, spoken, [names.recognised.get(label) for label in known], settings)
             recognised = {label: name for label, name in zip(known, found, strict=True) if name and label != NO_LABEL}
         if not cut.early:
             evidence, leaving = fit.evidence.rows(slice(remembered, None)), segments.position < _leaving(settings, cut)

@@ -14,6 +14,7 @@ type Variance = Annotated[float, Meta(ge=0, le=LARGEST)]
 # Any other float must be positive.
 EXCEPTIONS = {
     "opening_cost": Annotated[float, Meta(ge=-LARGEST, le=LARGEST)],
+    "name_odds": Annotated[float, Meta(ge=-LARGEST, le=LARGEST)],
     "context_seconds": Annotated[float, Meta(ge=0, le=10)],
     "variance_floor": Variance,
     "drift_variance": Variance,

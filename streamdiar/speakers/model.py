@@ -16,6 +16,8 @@ class SpeakerModel(Encoder, Protocol):
     evidence_size: int
     opening_cost: float
     """Log odds against one more speaker."""
+    name_odds: float
+    """Log odds that a name needs: a wrong one costs more than none."""
 
     @property
     def likelihood(self) -> Likelihood: ...

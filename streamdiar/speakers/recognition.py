@@ -3,12 +3,12 @@
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from streamdiar.inference.evidence import Comparer, Evidence
+from streamdiar.inference.evidence import Evidence
 from streamdiar.inference.vbhmm import Fit
 from streamdiar.settings import Settings
+from streamdiar.speakers.model import SpeakerModel
 from streamdiar.speakers.voices import NamedVoices
 
-NAME_ODDS = 2.0  # log odds that a name needs: a wrong one costs more than none
 STRANGER_ODDS = -4.0  # what two people seldom reach, unless a channel makes them alike
 RIVAL_SHARE = 0.4  # of what a runner-up has over that, which is then likely to be in the winner's odds too
 SHARING_SECONDS = 8.0  # two speakers who are heard for less may both resemble a voice by chance
@@ -16,7 +16,7 @@ KEEP_ODDS = 1.0  # in favour of the name that a speaker has already, so that it 
 
 
 def recognise(
-    voices: NamedVoices, model: Comparer, fit: Fit, spoken: np.ndarray, held: list[str | None], settings: Settings
+    voices: NamedVoices, model: SpeakerModel, fit: Fit, spoken: np.ndarray, held: list[str | None], settings: Settings
 ) -> list[str | None]:
     """A name or None for each speaker, given their (S,) seconds and the names `held` until now.
 
@@ -25,7 +25,8 @@ def recognise(
     """
     heard = np.flatnonzero(spoken > 0)
     speakers = fit.evidence.summed(fit.posteriors[:, heard])
-    odds = _open_set_odds(model.merge_gains(Evidence.joined(speakers, voices.totals))[: len(heard), len(heard) :])
+    gains = model.likelihood.merge_gains(Evidence.joined(speakers, voices.totals))
+    odds = _open_set_odds(gains[: len(heard), len(heard) :]) - model.name_odds
     odds += KEEP_ODDS * (np.array(held, object)[heard, None] == np.array(voices.names, object))
     may_share = (spoken[heard] >= SHARING_SECONDS) & (settings.least_speakers == 1)
     chosen = {row: odds[row].argmax() for row in np.flatnonzero(may_share).tolist()}
@@ -41,7 +42,7 @@ def _open_set_odds(odds: np.ndarray) -> np.ndarray:
     The odds grow by the square root of their number, because most voices are no match for a given stranger at all.
     """
     rivals = np.maximum(_best_of_the_others(odds), _best_of_the_others(odds.T).T)
-    return odds - NAME_ODDS - 0.5 * np.log(odds.shape[1]) - RIVAL_SHARE * (rivals - STRANGER_ODDS)
+    return odds - 0.5 * np.log(odds.shape[1]) - RIVAL_SHARE * (rivals - STRANGER_ODDS)
 
 
 def _best_of_the_others(odds: np.ndarray) -> np.ndarray:

@@ -104,7 +104,7 @@ class IvectorModel:
     def __init__(self, mixture: Mixture, voices: IvectorLikelihood, fingerprint: str) -> None:
         self.mixture, self.likelihood, self.fingerprint = mixture, voices, fingerprint
         self.evidence_size = 2 * (len(mixture.shares) + voices.variability.rank)
-        self.opening_cost = voices.calibration.opening_cost
+        self.opening_cost, self.name_odds = voices.calibration.opening_cost, 2.0
 
     def frame_outputs(self, features: np.ndarray) -> np.ndarray:
         return plp(features)

@@ -17,6 +17,8 @@ from streamdiar.speakers.calibration_schema import checked
 class Calibration(GaussianModel):
     opening_cost: float
     """Log odds against one more speaker."""
+    name_odds: float
+    """Log odds that a name needs: more for a network that hears many strangers as alike."""
     context_seconds: float
     """Earlier audio that the trunk hears with each step's."""
     subtract_mean: bool

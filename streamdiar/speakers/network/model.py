@@ -25,6 +25,7 @@ class SpeakerNetwork:
 
     def __init__(self, source: HubFile | Path, calibration: Calibration, threads: int, tuning: str = "") -> None:
         self.likelihood, self.opening_cost, self.tuning = calibration, calibration.opening_cost, tuning
+        self.name_odds = calibration.name_odds
         parts = network_parts(source, quantise=calibration.subtract_mean)  # its ranges are for such features
         self.fingerprint = str(parts["checksum"])[:16]
         self._trunk, self._head, self._bias = start_session(parts["trunk"], threads), parts["head"], parts["bias"]
