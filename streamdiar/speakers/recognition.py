@@ -26,7 +26,7 @@ def recognise(
     heard = np.flatnonzero(spoken > 0)
     speakers = fit.evidence.summed(fit.posteriors[:, heard])
     gains = model.likelihood.merge_gains(Evidence.joined(speakers, voices.totals))
-    odds = _open_set_odds(gains[: len(heard), len(heard) :]) - model.name_odds
+    odds = _open_set_odds(gains[: len(heard), len(heard) :], model.name_odds)
     odds += KEEP_ODDS * (np.array(held, object)[heard, None] == np.array(voices.names, object))
     may_share = (spoken[heard] >= SHARING_SECONDS) & (settings.least_speakers == 1)
     chosen = {row: odds[row].argmax() for row in np.flatnonzero(may_share).tolist()}
@@ -36,13 +36,13 @@ def recognise(
     return [found.get(speaker) for speaker in range(len(spoken))]
 
 
-def _open_set_odds(odds: np.ndarray) -> np.ndarray:
+def _open_set_odds(odds: np.ndarray, name_odds: float) -> np.ndarray:
     """(speakers, voices): against a stranger, who is the likelier to resemble some voice the more there are.
 
-    The odds grow by the square root of their number, because most voices are no match for a given stranger at all.
+    The best of many chance matches grows with the logarithm of their number, and faster where they run high.
     """
     rivals = np.maximum(_best_of_the_others(odds), _best_of_the_others(odds.T).T)
-    return odds - 0.5 * np.log(odds.shape[1]) - RIVAL_SHARE * (rivals - STRANGER_ODDS)
+    return odds - name_odds * (1 + 0.5 * np.log(odds.shape[1])) - RIVAL_SHARE * (rivals - STRANGER_ODDS)
 
 
 def _best_of_the_others(odds: np.ndarray) -> np.ndarray:
