@@ -36,7 +36,7 @@ STEPS = [
 PAUSE_IN_TURN = """
     const audio = document.querySelector("audio");
     audio.pause();
-    audio.currentTime = audio.played.length ? audio.played.start(0) + 0.2 : 0;
+    audio.currentTime = arguments[0];
 """
 READY = """
     const done = arguments[0];
@@ -104,8 +104,9 @@ def measure(driver, page):
         driver.execute_cdp_cmd("Performance.enable", {"timeDomain": "threadTicks"})
     driver.get(page.as_uri())
     yield "ready, with sound", driver.execute_async_script(READY), cpu_ms(driver)
+    turn = long_meeting()["turns"][0]
     for step, key, name, news in STEPS:
-        driver.execute_script(PAUSE_IN_TURN)
+        driver.execute_script(PAUSE_IN_TURN, (turn["start"] + turn["end"]) / 2)
         before = cpu_ms(driver)
         yield step, driver.execute_async_script(TIME_EDIT, key, name), cpu_ms(driver) - before
         assert driver.execute_script("return document.querySelector('.news').textContent").startswith(news), step
