@@ -90,8 +90,8 @@ class Screen:
     def alter_updates(self, script):
         """Run a script on each `update` from the server, for what the engine does too seldom to wait for."""
         self.run(f"""
-            const parse = JSON.parse;
-            JSON.parse = (text) => {{
+            const parse = window.JSON.parse;  // in Firefox, this script has a JSON of its own
+            window.JSON.parse = (text) => {{
                 const update = parse(text);
                 if (update.type === "update") {{ {script} }}
                 return update;
