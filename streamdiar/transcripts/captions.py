@@ -16,6 +16,7 @@ from streamdiar.turns import is_anonymous
 
 TIME = r"(?:(\d{1,6}):)?([0-5]?\d):([0-5]?\d)(?:[.,](\d{1,9}))?"
 TIMING = re.compile(rf"{TIME}\s*-->\s*{TIME}(?:\s+(.*))?")
+WORD_TIME = re.compile(f"<{TIME}>")
 LIKE_TIMING = re.compile(r"\d+:\d[\d:.,]*\s*-+>\s*\d+:|\S+\s+-->\s+\d+:|\d+:\d\d:\S+\s+-->")
 BAD_TIMING = re.compile(r"\d:\d.*->|->.*\d:\d|^\d+:\d\d:[\W\d]*$")
 VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s([^<>]*)>")
@@ -61,6 +62,12 @@ def plain(markup: str, form: str) -> str:
 def seconds_of(hours: str | None, minutes: str, seconds: str, fraction: str | None) -> float:
     """From the groups of TIME."""
     return float(f"{int(hours or 0) * 3600 + int(minutes) * 60 + int(seconds)}.{fraction or 0}")
+
+
+def delayed_layout(layout: Layout, seconds: float) -> Layout:
+    """WebVTT's timestamps inside a cue are on the file's clock, and move with it."""
+    markup = WORD_TIME.sub(lambda mark: f"<{stamp(seconds_of(*mark.groups()) + seconds, 'vtt')}>", layout.markup)
+    return replace(layout, markup=markup)
 
 
 def _parse(file: list[str], form: str) -> tuple[list[_Block], list[str]]:

@@ -1,13 +1,11 @@
 """Rolling captions, in which a line stays on the screen while the next is typed below it."""
 
-import re
 from itertools import pairwise
 
 from streamdiar.results.subtitles import Cue
-from streamdiar.transcripts.captions import TIME, plain, seconds_of
+from streamdiar.transcripts.captions import WORD_TIME, plain, seconds_of
 from streamdiar.transcripts.segments import Item
 
-WORD_TIME = re.compile(f"<{TIME}>")
 TOUCHING_SECONDS = 0.25
 MOST_LINES = 4  # on the screen
 LONGEST_WORD_SECONDS = 1.0  # only starts are given, and a word must not reach over the pause after it

@@ -16,7 +16,7 @@ from streamdiar.results.result import Result, check_renaming
 from streamdiar.results.subtitles import Layout
 from streamdiar.transcripts import shapes, timing
 from streamdiar.transcripts.attribution import SpeakerIndex, label_segments
-from streamdiar.transcripts.captions import read_cues
+from streamdiar.transcripts.captions import delayed_layout, read_cues
 from streamdiar.transcripts.rolling import unrolled
 from streamdiar.transcripts.segments import Item, spans_of, speaker_of, words_of
 from streamdiar.transcripts.writing import as_cues, as_text, bare_segments
@@ -79,7 +79,7 @@ class Transcript:
 
     def labelled(self, result: Result) -> Self:
         """A copy in which every segment and word has a "speaker"."""
-        source, data = self.path or "the transcript", self.data
+        source, data, layouts = self.path or "the transcript", self.data, self.layouts
         timing.refuse_restarts(self.segments, result, source, is_edited=self.format != "json")
         is_usual = self.format == "json" and not is_result(data)
         if delay := timing.missing_delay(self.segments, result, is_usual=is_usual):
@@ -88,7 +88,9 @@ class Transcript:
                 stacklevel=1,
             )
             data = shapes.delayed(data, delay)
-        return replace(self, data=data).with_speakers(result)
+            if self.format == "vtt":
+                layouts = tuple(layout and delayed_layout(layout, delay) for layout in layouts)
+        return replace(self, data=data, layouts=layouts).with_speakers(result)
 
     def with_speakers(self, result: Result) -> Self:
         """`labelled`, for times that are known to be on the recording's clock."""

@@ -1,5 +1,6 @@
 import copy
 import json
+import re
 from copy import replace
 from types import SimpleNamespace
 
@@ -177,6 +178,13 @@ def test_subtitles_land_on_the_right_speakers_on_either_clock(late, tmp_path):
     for transcript in (first_sample, late.label(SHAPES["whisper"])):
         transcript.save(path := tmp_path / "a.srt")
         assert spoken(late.label(path)) == EXPECTED
+
+
+@pytest.mark.filterwarnings("ignore:the sound starts")
+def test_the_timestamps_inside_a_cue_move_with_it(late, tmp_path):
+    (path := tmp_path / "a.vtt").write_text("WEBVTT\n\n00:00.200 --> 00:01.900\nGood <00:00.800>morning\n")
+    times = re.findall(r"00:00:([\d.]+)", late.label(path).render("vtt").decode())
+    assert list(map(float, times)) == pytest.approx([3.2, 4.9, 3.8], abs=0.02)
 
 
 def test_with_known_turns_the_report_has_the_recordings_length(tmp_path):
