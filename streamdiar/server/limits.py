@@ -1,6 +1,6 @@
 """Every limit of the server. docs/protocol.md lists those that a client can meet."""
 
-# For each worker: about what a core labels in real time. Any other model counts as CAM++.
+# For each worker: in inverse proportion to the cost. Any other model counts as CAM++.
 STREAMS = {"campplus": 45, "builtin": 90, "ivector": 90, "bic": 180}
 IDLE_SECONDS = 30.0  # for a client to send anything, and to take a message
 
