@@ -82,8 +82,8 @@ def long_meeting(seconds=3 * 3600, speakers=20, words=30_000):
     return {"recording": "all hands", "duration": seconds, "model": "builtin", "turns": turns, "segments": segments}
 
 
-def long_report():
-    record, (mp3, levels) = long_meeting(), sound_of(DEMO, None)
+def report_with_sound(record):
+    mp3, levels = sound_of(DEMO, None)
     repeats = ceil(record["duration"] * BITS_PER_SECOND / 8 / len(mp3))
     return pack(record, mp3 * repeats, levels * (repeats + 1))
 
@@ -96,15 +96,14 @@ def cpu_ms(driver):
     return next(1000 * metric["value"] for metric in metrics if metric["name"] == "TaskDuration")
 
 
-def measure(driver, page):
-    """Each step, with its milliseconds by the clock and of CPU."""
+def measure(driver, page, turn):
+    """Each step, with its milliseconds by the clock and of CPU. The edits are made in that turn."""
     driver.get("about:blank")
     if driver.name == "chrome":
         driver.execute_cdp_cmd("Performance.disable", {})
         driver.execute_cdp_cmd("Performance.enable", {"timeDomain": "threadTicks"})
     driver.get(page.as_uri())
     yield "ready, with sound", driver.execute_async_script(READY), cpu_ms(driver)
-    turn = long_meeting()["turns"][0]
     for step, key, name, news in STEPS:
         driver.execute_script(PAUSE_IN_TURN, (turn["start"] + turn["end"]) / 2)
         before = cpu_ms(driver)
@@ -118,12 +117,12 @@ def main():
     parser.add_argument("--repeats", type=int, default=5)
     arguments = parser.parse_args()
     with TemporaryDirectory() as folder:
-        page = Path(folder, "report.html")
-        page.write_text(long_report(), "utf-8")
+        page, record = Path(folder, "report.html"), long_meeting()
+        page.write_text(report_with_sound(record), "utf-8")
         print(f"The report has {page.stat().st_size / 1e6:.0f} MB.\n")
         with (start_firefox if arguments.firefox else start_chromium)(shutil.which, folder) as driver:
             driver.set_window_size(1440, 1000)
-            runs = [list(measure(driver, page)) for _ in range(arguments.repeats)]
+            runs = [list(measure(driver, page, record["turns"][0])) for _ in range(arguments.repeats)]
     print_header(["Step", "Median, ms", "Worst, ms", "Median CPU, ms", "Worst CPU, ms"])
     for repeats in zip(*runs, strict=True):
         steps, clock, cpu = zip(*repeats, strict=True)
